@@ -1,0 +1,22 @@
+# matmark's settings, at their defaults. Change them here, or for one run: --config sizes=512,1024 device=1
+# A list is one value, `a,b` or a YAML list. docs/settings.md explains each setting.
+
+device: 0 # numbers from `matmark devices`, `all` or `cpu`
+backend: auto # `cuda` or `opencl` for the kernels that run on both
+run: local # the name that measurements are stored under
+
+suites: all # limits, gemm, xgemm, spmv
+kernels: all # names or globs, such as `csr_*`
+precisions: [half, single, double]
+modes: [NORMAL, PEDANTIC, FAST_TF32, FAST_16F, FAST_16BF]
+sizes: [32, 512, 1024, 2048, 4096] # N or MxNxK
+
+# Matrix Market files, folders, globs and generated matrices
+matrices:
+  - generated:fem
+  - generated:poisson5pt
+  - generated:powerlaw
+
+tune_seconds: 15 # the xgemm search, for each device and precision; 0 does not search
+case_seconds: 12 # a case predicted to take longer is skipped
+hang_seconds: 120 # a step that takes longer has hung, and its case fails

@@ -1,0 +1,70 @@
+"""The `matmark` command."""
+
+import contextlib
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from matmark import __version__
+from matmark.errors import MatmarkError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+class ValueType(StrEnum):
+    FLOAT = "float"
+    DOUBLE = "double"
+
+
+class BackendChoice(StrEnum):
+    AUTO = "auto"
+    CUDA = "cuda"
+    OPENCL = "opencl"
+
+
+@contextlib.contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except MatmarkError as error:
+        typer.echo(f"matmark: {error}", err=True)
+        raise typer.Exit(2) from None
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"matmark {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(version: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True)] = False) -> None:
+    """Verified GEMM and SpMV benchmarks."""
+
+
+@app.command()
+def devices() -> None:
+    """List the devices by number, what each supports, and what to install where something is missing."""
+    from matmark.commands.devices import list_devices
+
+    with _plain_errors():
+        raise typer.Exit(list_devices())
+
+
+@app.command()
+def spmv(
+    file: Annotated[str | None, typer.Argument(help="A Matrix Market file; by default a 512×512 Poisson grid.")] = None,
+    value_type: Annotated[
+        ValueType, typer.Option("--value_type", "--value-type", case_sensitive=False)
+    ] = ValueType.FLOAT,
+    device: Annotated[str, typer.Option(help="A number from `matmark devices`, or cpu.")] = "0",
+    backend: Annotated[BackendChoice, typer.Option(case_sensitive=False)] = BackendChoice.AUTO,
+) -> None:
+    """Verify and time the SpMV kernels on one matrix, and print the log of CUSP's spmv. Stores nothing."""
+    from matmark.commands.spmv import print_log
+
+    with _plain_errors():
+        precision = "single" if value_type == ValueType.FLOAT else "double"
+        raise typer.Exit(print_log(file, {"precisions": precision, "device": device, "backend": backend.value}))

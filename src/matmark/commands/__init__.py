@@ -1,0 +1,1 @@
+"""The `matmark` command, one module for each of its subcommands."""

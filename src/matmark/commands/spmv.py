@@ -1,0 +1,48 @@
+"""`matmark spmv`, which replaces CUSP's spmv program."""
+
+from pathlib import Path
+
+from matmark.devices import discovery
+from matmark.devices.lock import card_lock
+from matmark.errors import MatmarkError, SettingsError
+from matmark.measure import readiness
+from matmark.measure.group import Budget
+from matmark.measure.runner import Runner
+from matmark.pipeline.plan import request_for
+from matmark.pipeline.progress import Progress
+from matmark.records.record import BAD_STATUSES
+from matmark.report import cusp_log
+from matmark.settings import parse_settings
+from matmark.suites.catalog import wanted_groups
+
+_CUSP_DEFAULT = f"generated:poisson5pt:{(512 / 2000) ** 2:g}"
+
+
+def print_log(file: str | None, options: dict[str, object]) -> int:
+    """Returns 1 if a kernel is wrong or fails."""
+    settings = parse_settings({"matrices": [file or _CUSP_DEFAULT], **options})
+    request, machine = request_for(settings, [Path.cwd()]), discovery.discover()
+    chosen = discovery.select(machine, settings.device)
+    if len(chosen) != 1 or len(request.matrices) != 1:
+        raise SettingsError("this command takes one device and one matrix; the workflow takes many")
+    backend = request.portable_backend(chosen[0])
+    device = readiness.checked(chosen[0], ("cuda", backend))
+    if not device.has(backend):
+        raise MatmarkError(f"{device.card.model}: {device.stacks[backend].problem}")
+    cards = {number: each.card for number, each in enumerate(machine.devices) if each.has(backend)}
+    number = machine.devices.index(chosen[0])
+    print(cusp_log.heading(settings.precisions[0], backend, cards, number), end="", flush=True)
+
+    (group,) = wanted_groups("spmv", request, device)
+    group = group.only([case for case in group.cases if device.card_for(case.backend) == device.card])
+    progress = Progress("matmark")
+    budget = Budget(case_seconds=settings.case_seconds, hang_seconds=settings.hang_seconds)
+    with (
+        card_lock(device, on_wait=lambda: progress.say("waiting for another job to finish on this device")),
+        Runner(device, budget, progress.step) as runner,
+    ):
+        outcomes = list(runner.measure(group))
+    if not any("entries" in outcome.facts for outcome in outcomes):
+        raise MatmarkError(outcomes[0].reason)
+    print(cusp_log.results(outcomes, file or "generated:poisson5pt"), end="")
+    return int(any(outcome.status in BAD_STATUSES for outcome in outcomes))

@@ -1,0 +1,118 @@
+"""The CUDA back end, through CuPy."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import cupy
+import numpy as np
+from cupy.cuda import nvrtc, runtime, texture
+from numpy.typing import DTypeLike
+
+from matmark.devices.backend import Array, Buffer, Defines, Launch, Traits, as_contents_of, first_error, with_defines
+from matmark.errors import BuildError, Unsupported
+from matmark.records.case import BackendName
+
+
+def compile_for(source: str, defines: Defines, architecture: int) -> bytes:
+    """Machine code, or PTX for a card newer than NVRTC. CuPy's own compiler would flush subnormal numbers to zero."""
+    known = nvrtc.getSupportedArchs()
+    native = architecture in known
+    target = f"sm_{architecture}" if native else f"compute_{max(a for a in known if a <= architecture)}"
+    program = nvrtc.createProgram(with_defines(source, defines), "kernel.cu", (), ())
+    try:
+        nvrtc.compileProgram(program, (f"-arch={target}", "-std=c++17"))
+        return bytes(nvrtc.getCUBIN(program) if native else nvrtc.getPTX(program))
+    except nvrtc.NVRTCError as error:
+        raise BuildError(f"the kernel does not compile: {first_error(nvrtc.getProgramLog(program))}") from error
+    finally:
+        nvrtc.destroyProgram(program)
+
+
+@dataclass(frozen=True)
+class CudaProgram:
+    module: Any
+
+    def bind(self, kernel: str, groups: tuple[int, ...], group_shape: tuple[int, ...], *arguments: object) -> Launch:
+        function = self.module.get_function(kernel)
+        grid = tuple(max(count, 1) for count in groups)
+        values = tuple(
+            each.handle if isinstance(each, Buffer) else np.int32(each) if isinstance(each, int) else each
+            for each in arguments
+        )
+        return lambda: function(grid, group_shape, values)
+
+
+class CudaBackend:
+    name: BackendName = "cuda"
+
+    def __init__(self, index: int) -> None:
+        self._device = cupy.cuda.Device(index)
+        self._device.use()
+        # No pool: memory that a case frees must be free for OpenCL too.
+        cupy.cuda.set_allocator(None)
+        properties = runtime.getDeviceProperties(index)
+        self.architecture = 10 * properties["major"] + properties["minor"]
+        self._longest_texture = self._device.attributes["MaxTexture1DLinearWidth"]
+        self.traits = Traits(
+            is_cpu=False,
+            compute_units=properties["multiProcessorCount"],
+            memory_bytes=properties["totalGlobalMem"],
+            largest_buffer_bytes=properties["totalGlobalMem"],
+            cache_bytes=properties["l2CacheSize"],
+            largest_group=properties["maxThreadsPerBlock"],
+            local_memory_bytes=properties["sharedMemPerBlock"],
+            dtypes=frozenset({"float32", "float64"} | ({"float16"} if self.architecture >= 53 else set())),
+        )
+
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Buffer:
+        try:
+            return Buffer(cupy.empty(max(math.prod(shape), 1), dtype), shape, np.dtype(dtype))
+        except runtime.CUDARuntimeError as error:
+            if error.status == runtime.errorMemoryAllocation:
+                raise MemoryError(f"{math.prod(shape) * np.dtype(dtype).itemsize:,} bytes are not free") from None
+            raise
+
+    def write(self, buffer: Buffer, values: Array) -> None:
+        contents = as_contents_of(buffer, values)
+        if contents.size:
+            buffer.handle.data.copy_from_host(contents.ctypes.data, contents.nbytes)
+
+    def read(self, buffer: Buffer) -> Array:
+        values = np.empty(buffer.shape, buffer.dtype)
+        if values.size:
+            buffer.handle.data.copy_to_host(values.ctypes.data, values.nbytes)
+        return values
+
+    def synchronize(self) -> None:
+        self._device.synchronize()
+
+    def build(self, source: str, defines: Defines) -> CudaProgram:
+        module = cupy.cuda.Module()
+        module.load(compile_for(source, defines, self.architecture))
+        return CudaProgram(module)
+
+    def texture(self, buffer: Buffer) -> object:
+        if buffer.handle.size > self._longest_texture:
+            raise Unsupported(f"x has {buffer.handle.size:,} elements; a texture holds {self._longest_texture:,}")
+        second_channel_bits = 32 if buffer.dtype.itemsize == 8 else 0
+        channel = texture.ChannelFormatDescriptor(32, second_channel_bits, 0, 0, runtime.cudaChannelFormatKindSigned)
+        resource = texture.ResourceDescriptor(
+            runtime.cudaResourceTypeLinear, arr=buffer.handle, chDesc=channel, sizeInBytes=buffer.handle.nbytes
+        )
+        sampling = texture.TextureDescriptor(
+            (runtime.cudaAddressModeClamp,), runtime.cudaFilterModePoint, runtime.cudaReadModeElementType
+        )
+        return texture.TextureObject(resource, sampling)
+
+    def mark(self) -> object:
+        event = cupy.cuda.Event()
+        event.record()
+        return event
+
+    def has_reached(self, mark: Any) -> bool:
+        return bool(mark.done)
+
+    def elapsed_ms(self, start: Any, stop: Any) -> float:
+        stop.synchronize()
+        return float(cupy.cuda.get_elapsed_time(start, stop))

@@ -1,0 +1,33 @@
+"""An opened device. Each back end is imported and started when it is first needed."""
+
+from matmark.devices.backend import Backend, KernelBackend
+from matmark.devices.host import HostBackend
+from matmark.devices.info import DeviceInfo
+from matmark.errors import Unsupported
+from matmark.records.case import BackendName
+
+
+class Device:
+    def __init__(self, info: DeviceInfo) -> None:
+        self.info = info
+        self._host = HostBackend()
+        self._opened: dict[BackendName, KernelBackend] = {}
+
+    def backend(self, name: BackendName) -> Backend:
+        return self._host if name == "host" else self.kernel_backend(name)
+
+    def kernel_backend(self, name: BackendName) -> KernelBackend:
+        if name not in self._opened:
+            self._opened[name] = self._open(name)
+        return self._opened[name]
+
+    def _open(self, name: BackendName) -> KernelBackend:
+        if name == "cuda" and self.info.has(name) and self.info.cuda_index is not None:
+            from matmark.devices.cuda import CudaBackend
+
+            return CudaBackend(self.info.cuda_index)
+        if name == "opencl" and self.info.has(name) and self.info.opencl_index is not None:
+            from matmark.devices.opencl import OpenclBackend
+
+            return OpenclBackend(self.info.opencl_index)
+        raise Unsupported(self.info.stacks[name].problem or f"{name} runs no kernels")

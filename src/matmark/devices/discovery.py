@@ -1,0 +1,50 @@
+"""Lists this machine's devices, and picks those that the `device` setting names."""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+
+from matmark.devices.info import DeviceInfo, Machine
+from matmark.errors import DeviceError
+
+_PROBE_SECONDS = 120
+
+
+def _probe(*options: str) -> Machine:
+    command = [sys.executable, "-P", "-m", "matmark.devices.probe", *options]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=_PROBE_SECONDS, check=False)
+    except subprocess.TimeoutExpired:
+        raise DeviceError(f"a driver did not answer within {_PROBE_SECONDS} s") from None
+    if done.returncode:
+        last_words = done.stderr.strip().splitlines()[-1:] or [f"exit status {done.returncode}"]
+        raise DeviceError(f"a driver crashed while listing its devices: {last_words[0]}")
+    return Machine.model_validate_json(done.stdout.splitlines()[-1])
+
+
+def discover() -> Machine:
+    try:
+        return _probe()
+    except DeviceError as error:
+        machine = _probe("--no-opencl")
+        problem = f"OpenCL is left out, because {error}; remove or repair the entry in /etc/OpenCL/vendors"
+        devices = [device.without("opencl", problem) for device in machine.devices]
+        return machine.model_copy(update={"devices": devices, "notes": [*machine.notes, problem]})
+
+
+def select(machine: Machine, names: Sequence[str]) -> list[DeviceInfo]:
+    """`names` holds device numbers, `cpu` or `all`."""
+    chosen = []
+    for name in names:
+        if name == "cpu":
+            chosen.append(machine.devices[-1])
+        elif machine.nvidia_problem:  # the numbers would silently mean other devices
+            raise DeviceError(f"{machine.nvidia_problem} To measure the CPU instead, ask for device `cpu`.")
+        elif name == "all":
+            chosen += machine.devices
+        elif int(name) < len(machine.devices):
+            chosen.append(machine.devices[int(name)])
+        else:
+            listing = "; ".join(f"{number} is {device.card.model}" for number, device in enumerate(machine.devices))
+            raise DeviceError(" ".join([f"There is no device {name}. Here, {listing}.", *machine.notes]))
+    return list({device.card.id: device for device in chosen}.values())

@@ -1,0 +1,34 @@
+"""The host as a back end, for NumPy and SciPy."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from matmark.devices import cpu
+from matmark.devices.backend import Array, Buffer, Traits, as_contents_of
+from matmark.records.case import BackendName
+
+
+class HostBackend:
+    name: BackendName = "host"
+
+    def __init__(self) -> None:
+        memory = cpu.usable_memory_bytes()
+        self.traits = Traits(
+            is_cpu=True,
+            compute_units=cpu.usable_cores(),
+            memory_bytes=memory,
+            largest_buffer_bytes=memory,
+            cache_bytes=cpu.largest_cache_bytes(),
+        )
+
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Buffer:
+        return Buffer(np.empty(shape, dtype), shape, np.dtype(dtype))
+
+    def write(self, buffer: Buffer, values: Array) -> None:
+        np.copyto(buffer.handle, as_contents_of(buffer, values))
+
+    def read(self, buffer: Buffer) -> Array:
+        return np.array(buffer.handle)
+
+    def synchronize(self) -> None:
+        """The host's calls return when they are done."""

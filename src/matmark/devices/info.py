@@ -1,0 +1,56 @@
+"""What is known of a device without opening it."""
+
+import hashlib
+import re
+from typing import Literal
+
+from matmark.records.case import BackendName, Frozen
+from matmark.records.record import Card
+
+
+class Stack(Frozen):
+    """The software beneath one back end. A record made with another stack is out of date."""
+
+    driver: str = ""
+    libraries: dict[str, str] = {}
+    problem: str = ""  # why the back end cannot be used, and what to do about it
+
+
+class DeviceInfo(Frozen):
+    card: Card
+    host: Card  # the CPU beside it, which runs NumPy and SciPy
+    kind: Literal["gpu", "cpu"]
+    stacks: dict[BackendName, Stack]
+    uuid: str = ""
+    pci: str = ""
+    cuda_index: int | None = None
+    opencl_index: tuple[int, int] | None = None
+    drives_display: bool = False
+    # As OpenCL reports them.
+    features: list[str] = []
+    largest_group: int = 1
+    local_memory_bytes: int = 0
+
+    def has(self, backend: BackendName) -> bool:
+        return not self.stacks[backend].problem
+
+    def card_for(self, backend: BackendName) -> Card:
+        return self.host if backend == "host" else self.card
+
+    def without(self, backend: BackendName, problem: str) -> "DeviceInfo":
+        return self.model_copy(update={"stacks": {**self.stacks, backend: Stack(problem=problem)}})
+
+
+class Machine(Frozen):
+    """The devices in the order of their numbers."""
+
+    devices: list[DeviceInfo]
+    notes: list[str] = []
+    nvidia_problem: str = ""  # an NVIDIA card is there but cannot be reached
+
+
+def card_id(model: str, identity: str) -> str:
+    """The model and a short id, fit for a folder's name. It does not reveal `identity`."""
+    plain = re.sub(r"\((r|tm)\)|\b(nvidia|cpu|processor)\b|@.*", " ", model.lower())
+    slug = "-".join(re.findall(r"[a-z0-9]+", plain))[:40].strip("-") or "device"
+    return f"{slug}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"

@@ -1,0 +1,111 @@
+"""Asks NVIDIA's driver for its cards, without CuPy.
+
+Standard library only: ./run executes this file before anything is installed, to learn which CuPy to install.
+"""
+
+import ctypes
+from dataclasses import dataclass
+
+_NO_DEVICE = 100
+_STUB_LIBRARY = 34
+_KERNEL_TIMEOUT, _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 17, 75, 76  # CUdevice_attribute in cuda.h
+# For each CuPy build, newest first: the CUDA version that the driver must support, and the oldest card.
+_CUPY_BUILDS = {13: (7, 5), 12: (5, 0)}
+
+
+class DriverError(Exception):
+    """The driver is installed but does not answer."""
+
+
+@dataclass(frozen=True)
+class CudaCard:
+    index: int
+    model: str
+    uuid: str
+    pci: str
+    memory_bytes: int
+    capability: tuple[int, int]
+    drives_display: bool
+
+
+class Driver:
+    def __init__(self) -> None:
+        """Raises OSError where there is no driver."""
+        self._library = ctypes.CDLL("libcuda.so.1")
+
+    def _call(self, name: str, *arguments: object) -> None:
+        code = getattr(self._library, name)(*arguments)
+        if code:
+            text = ctypes.c_char_p()
+            self._library.cuGetErrorString(code, ctypes.byref(text))
+            raise DriverError(f"{name} gave error {code} ({(text.value or b'unknown').decode()})")
+
+    def _integer(self, name: str, *arguments: object) -> int:
+        value = ctypes.c_int()
+        self._call(name, ctypes.byref(value), *arguments)
+        return value.value
+
+    def version(self) -> tuple[int, int]:
+        """The newest CUDA that the driver supports."""
+        number = self._integer("cuDriverGetVersion")
+        return number // 1000, number % 1000 // 10
+
+    def cards(self) -> list[CudaCard]:
+        if self._library.cuInit(0) in (_NO_DEVICE, _STUB_LIBRARY):
+            return []
+        self._call("cuInit", 0)
+        return [self._card(index) for index in range(self._integer("cuDeviceGetCount"))]
+
+    def _card(self, index: int) -> CudaCard:
+        device = self._integer("cuDeviceGet", index)
+        model, pci, uuid = (ctypes.create_string_buffer(size) for size in (256, 32, 16))
+        memory = ctypes.c_size_t()
+        self._call("cuDeviceGetName", model, len(model), device)
+        self._call("cuDeviceGetPCIBusId", pci, len(pci), device)
+        self._call("cuDeviceTotalMem_v2", ctypes.byref(memory), device)
+        # The second version tells a card's MIG instances apart; drivers before CUDA 9.2 have neither.
+        for name in ("cuDeviceGetUuid_v2", "cuDeviceGetUuid"):
+            if hasattr(self._library, name):
+                self._call(name, uuid, device)
+                break
+        timeout, major, minor = (
+            self._integer("cuDeviceGetAttribute", attribute, device)
+            for attribute in (_KERNEL_TIMEOUT, _CAPABILITY_MAJOR, _CAPABILITY_MINOR)
+        )
+        return CudaCard(
+            index=index,
+            model=model.value.decode(),
+            uuid=uuid.raw.hex() if any(uuid.raw) else "",
+            pci=pci.value.decode().lower(),
+            memory_bytes=memory.value,
+            capability=(major, minor),
+            drives_display=bool(timeout),
+        )
+
+
+def cupy_build(driver_major: int, capabilities: list[tuple[int, int]]) -> int | None:
+    """The newest CuPy build that serves the driver and every card that any build can serve."""
+    usable = [capability for capability in capabilities if capability >= min(_CUPY_BUILDS.values())]
+    if capabilities and not usable:
+        return None
+    for build, oldest in _CUPY_BUILDS.items():
+        if driver_major >= build and all(capability >= oldest for capability in usable):
+            return build
+    return None
+
+
+def _build_for_this_machine() -> int | None:
+    try:
+        driver = Driver()
+        major = driver.version()[0]
+    except (OSError, DriverError):
+        return None
+    try:
+        capabilities = [card.capability for card in driver.cards()]
+    except DriverError:
+        capabilities = []  # matmark reports the broken card itself, once it is installed
+    return cupy_build(major, capabilities)
+
+
+if __name__ == "__main__":
+    print(_build_for_this_machine() or "none")

@@ -1,0 +1,38 @@
+"""Keeps two jobs on one machine from measuring on the same card at once."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from matmark.devices.info import DeviceInfo
+
+
+def _lock_folder() -> Path:
+    # Not TMPDIR, which differs between users and between a scheduler's jobs.
+    shared = Path("/tmp") if os.access("/tmp", os.W_OK) else Path(tempfile.gettempdir())
+    folder = Path(os.environ.get("MATMARK_LOCK_DIR") or shared / "matmark-locks")
+    with contextlib.suppress(FileExistsError):
+        folder.mkdir(parents=True)
+        folder.chmod(0o777)  # other users measure on the same card
+    return folder
+
+
+@contextlib.contextmanager
+def card_lock(device: DeviceInfo, on_wait: Callable[[], None]) -> Iterator[None]:
+    """The system releases the lock when its holder dies, however that happens."""
+    # A CPU's id depends on how many of its cores a job may use; its memory and caches are shared all the same.
+    name = "cpu" if device.kind == "cpu" else device.card.id
+    lock = FileLock(_lock_folder() / f"{name}.lock", mode=0o666)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        on_wait()
+        lock.acquire(poll_interval=0.2)
+    try:
+        yield
+    finally:
+        lock.release()

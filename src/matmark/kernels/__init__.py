@@ -1,0 +1,1 @@
+"""Kernel sources, and the launchers that benchmarks, the tuner and the Python functions share."""

@@ -1,0 +1,36 @@
+"""Builds kernel files for a back end, once for each set of definitions."""
+
+import functools
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from matmark.devices.backend import Backend, KernelBackend, Launch, Program, require_dtype
+from matmark.kernels import sources
+
+
+def build(backend: KernelBackend, files: tuple[str, ...], dtype: DTypeLike, **defines: int) -> Program:
+    require_dtype(backend, dtype)
+    return _build(backend, files, REAL_BYTES=np.dtype(dtype).itemsize, **defines)
+
+
+@functools.lru_cache(maxsize=64)
+def _build(backend: KernelBackend, files: tuple[str, ...], **defines: int) -> Program:
+    return backend.build(sources.read("portable.h", *files), defines)
+
+
+def group_size(backend: Backend) -> int:
+    """A power of two that suits a kernel with no preference of its own."""
+    return min(64 if backend.traits.is_cpu else 256, 1 << backend.traits.largest_group.bit_length() - 1)
+
+
+def ceil_div(count: int, size: int) -> int:
+    return -(-count // size)
+
+
+def in_sequence(*launches: Launch) -> Launch:
+    def launch() -> None:
+        for step in launches:
+            step()
+
+    return launch

@@ -1,0 +1,18 @@
+"""Reads and fingerprints the files of this folder."""
+
+import functools
+import hashlib
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+
+
+@functools.cache
+def read(*names: str) -> str:
+    """The files, joined in order. No #include is used, so that compilers' caches see every change."""
+    return "\n".join((FOLDER / name).read_text(encoding="utf-8") for name in names)
+
+
+@functools.cache
+def source_hash(*names: str) -> str:
+    return hashlib.sha256(read(*names).encode()).hexdigest()[:12]

@@ -1,0 +1,21 @@
+"""What the runner is asked to do, as plain data that can travel to a worker or another machine."""
+
+from matmark.records.case import Case, Frozen, Scalar
+
+
+class Group(Frozen):
+    """Cases that share operands, and so are timed together."""
+
+    bench: str  # `module:Class`, built in the worker as Class(device, **operands)
+    operands: dict[str, Scalar] = {}
+    cases: list[Case]
+    input_bytes: int = 0  # large inputs earn a longer deadline
+
+    def only(self, cases: list[Case]) -> "Group":
+        return self.model_copy(update={"cases": cases})
+
+
+class Budget(Frozen):
+    case_seconds: float  # a case predicted to take longer is skipped
+    hang_seconds: float  # a step that takes longer has hung
+    sample_seconds: float = 1.0  # sampling ends here even if the median is not yet known to 1%

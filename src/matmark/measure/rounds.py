@@ -1,0 +1,136 @@
+"""Inside the worker: prepares, verifies and then samples a group's cases in turn, round after round."""
+
+import gc
+import pkgutil
+import time
+import traceback
+from collections.abc import Generator, Iterator
+
+from matmark.devices import nvml
+from matmark.devices.device import Device
+from matmark.errors import BuildError, MatmarkError, Skipped, Status
+from matmark.measure.group import Budget, Group
+from matmark.measure.messages import Finished, Working, as_reason
+from matmark.measure.sampler import Sampler
+from matmark.measure.trial import SEED, Bench, Facts
+from matmark.records.case import Case
+from matmark.records.record import BAD_STATUSES, Outcome
+
+Message = Working | Finished
+_BLAS_SPIN_SECONDS = 0.15  # OpenBLAS's threads spin for 110 ms after a call
+
+_latest_bench: dict[str, Bench] = {}  # the tuner returns to the same operands for every candidate
+
+
+class _Abandoned(Exception):
+    """A kernel misbehaved and may have damaged memory or the context. The rest belongs in a new worker."""
+
+
+def _bench(device: Device, group: Group) -> Bench:
+    key = repr((group.bench, group.operands))
+    if key not in _latest_bench:
+        _latest_bench.clear()
+        gc.collect()
+        _latest_bench[key] = pkgutil.resolve_name(group.bench)(device, **group.operands)
+    return _latest_bench[key]
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    # PyOpenCL's MemoryError is not Python's.
+    return isinstance(error, MemoryError) or type(error).__name__ == "MemoryError"
+
+
+def _outcome_of(error: Exception, case: Case, facts: Facts) -> Outcome:
+    status: Status
+    if _is_out_of_memory(error):
+        status, reason = Skipped.status, f"out of memory ({error}); free some and run with -F, or choose a smaller size"
+    elif isinstance(error, MatmarkError):
+        status, reason = error.status, str(error)
+    else:
+        traceback.print_exception(error)
+        status, reason = "failed", f"{type(error).__name__}: {error}"
+    return Outcome(case=case, status=status, reason=as_reason(reason), facts=facts)
+
+
+class _Rounds:
+    def __init__(self, device: Device, bench: Bench, cases: list[Case], budget: Budget) -> None:
+        self._bench, self._cases, self._budget = bench, cases, budget
+        self._monitor = nvml.Monitor(device.info.uuid)
+        self._samplers: dict[int, Sampler] = {}
+        self._facts: dict[int, Facts] = {}
+        self._blas_ran_at = 0.0
+
+    def run(self) -> Iterator[Message]:
+        waiting = list(range(len(self._cases)))
+        while waiting:
+            waiting = yield from self._verify(waiting)
+            while self._samplers:
+                for index in list(self._samplers):
+                    yield from self._sample(index)
+            gc.collect()
+
+    def _verify(self, indices: list[int]) -> Generator[Message, None, list[int]]:
+        """Returns the cases that found no memory beside the others, and get their turn afterwards."""
+        postponed = []
+        for index in indices:
+            try:
+                yield from self._verify_one(index)
+            except Exception as error:
+                if _is_out_of_memory(error) and self._samplers:
+                    postponed.append(index)
+                else:
+                    yield from self._give_up(index, error)
+        self._blas_ran_at = time.perf_counter()
+        return postponed
+
+    def _verify_one(self, index: int) -> Iterator[Message]:
+        yield Working(index, "being prepared")
+        trial = self._bench.prepare(self._cases[index])
+        yield Working(index, "being verified")
+        trial.check_exact()
+        yield Working(index, "being verified")
+        self._facts[index] = {"seed": SEED, **self._bench.facts, **trial.facts, **trial.check_close()}
+        self._samplers[index] = Sampler(trial, self._monitor, self._budget.sample_seconds)
+
+    def _sample(self, index: int) -> Iterator[Message]:
+        sampler = self._samplers.pop(index)
+        backend = sampler.trial.backend
+        yield Working(index, "being timed")
+        try:
+            if backend.traits.is_cpu and backend.name != "host":
+                time.sleep(max(0, self._blas_ran_at + _BLAS_SPIN_SECONDS - time.perf_counter()))
+            sampler.take_batch()
+            if sampler.finished:
+                timing, conditions = sampler.finish()
+                case, facts = self._cases[index], self._facts[index]
+                yield Finished(
+                    index, Outcome(case=case, status="ok", timing=timing, facts=facts, conditions=conditions)
+                )
+            else:
+                self._samplers[index] = sampler
+        except Exception as error:
+            yield from self._give_up(index, error)
+        if backend.name == "host":
+            self._blas_ran_at = time.perf_counter()
+
+    def _give_up(self, index: int, error: Exception) -> Iterator[Message]:
+        outcome = _outcome_of(error, self._cases[index], self._bench.facts)
+        yield Finished(index, outcome)
+        if outcome.status in BAD_STATUSES and not isinstance(error, BuildError):
+            raise _Abandoned
+
+
+def measure_group(device: Device, group: Group, budget: Budget) -> Generator[Message, None, bool]:
+    """Returns whether this worker is still fit for use."""
+    yield Working(None, "preparing the operands")
+    try:
+        bench = _bench(device, group)
+    except Exception as error:
+        for index, case in enumerate(group.cases):
+            yield Finished(index, _outcome_of(error, case, {}))
+        return isinstance(error, MatmarkError)
+    try:
+        yield from _Rounds(device, bench, group.cases, budget).run()
+    except _Abandoned:
+        return False
+    return True

@@ -1,0 +1,70 @@
+"""Collects one trial's samples, a batch at a time, so that the runner can interleave trials."""
+
+import time
+
+from matmark.devices import nvml
+from matmark.errors import MatmarkError
+from matmark.measure import median
+from matmark.measure.clocks import clock_for
+from matmark.measure.trial import Trial
+from matmark.records.record import Conditions, Timing
+
+_WARM_UP_MS = 20
+_BATCH_MS = 100
+_LARGEST_BATCH = 10
+_WARM_LAUNCHES = 10  # as in the A5000 report
+_WARM_MS = 300
+
+
+class Sampler:
+    def __init__(self, trial: Trial, monitor: nvml.Monitor, sample_seconds: float) -> None:
+        self.trial = trial
+        self._clock = clock_for(trial.backend)
+        self._monitor = monitor
+        self._seconds_left = sample_seconds
+        self._samples_ms: list[float] = []
+        self._readings: list[Conditions] = []
+
+    @property
+    def finished(self) -> bool:
+        return median.is_finished(self._samples_ms, time_is_up=self._seconds_left <= 0)
+
+    def _warm_up(self) -> None:
+        """Raises the clocks, which sank while the host checked answers."""
+        until = time.perf_counter() + _WARM_UP_MS / 1e3
+        while time.perf_counter() < until:
+            self.trial.launch()
+            self.trial.backend.synchronize()
+
+    def take_batch(self) -> None:
+        if not self._samples_ms:
+            self._warm_up()
+        started = time.perf_counter()
+        for _ in range(_LARGEST_BATCH):
+            sample_ms = self._clock.time_ms(self.trial.launch, cold=True)
+            if not sample_ms > 0:
+                raise MatmarkError(f"the device's clock gave an impossible time, {sample_ms} ms")
+            self._samples_ms.append(_rounded(sample_ms))
+            if len(self._samples_ms) == median.MOST_SAMPLES or time.perf_counter() - started > _BATCH_MS / 1e3:
+                break
+        self._seconds_left -= time.perf_counter() - started
+        if self.trial.backend.name != "host" and (reading := self._monitor.read()):
+            self._readings.append(reading)
+
+    def finish(self) -> tuple[Timing, Conditions | None]:
+        """Call it straight after the last batch, which leaves the caches warm."""
+        low_ms, median_ms, high_ms = median.interval(self._samples_ms)
+        launches = max(2, min(_WARM_LAUNCHES, int(_WARM_MS / median_ms)))
+        timing = Timing(
+            median_ms=_rounded(median_ms),
+            low_ms=low_ms,
+            high_ms=high_ms,
+            warm_ms=_rounded(self._clock.time_ms(self.trial.launch, launches)),
+            samples_ms=self._samples_ms,
+            clock=self._clock.name,
+        )
+        return timing, nvml.worst(self._readings)
+
+
+def _rounded(time_ms: float) -> float:
+    return float(f"{time_ms:.6g}")

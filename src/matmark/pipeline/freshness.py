@@ -1,0 +1,45 @@
+"""Knows whether the tables and figures still show the store. Records are no rule's input, so Snakemake cannot."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from matmark.records.store import Store
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def state(store: Store) -> str:
+    """Changes with the records, and with the code that presents them."""
+    code = b"".join(
+        path.read_bytes() for part in ("records", "report") for path in sorted(_PACKAGE.glob(f"{part}/*.py"))
+    )
+    return hashlib.sha256(code + store.digest().encode()).hexdigest()
+
+
+def _manifest(store: Store, stage: str) -> Path:
+    return store.results / "work" / f"{stage}.json"
+
+
+def _read(store: Store, stage: str) -> tuple[str, list[Path]]:
+    try:
+        manifest = json.loads(_manifest(store, stage).read_text())
+        return manifest["state"], [store.results / name for name in manifest["files"]]
+    except (OSError, ValueError, KeyError, TypeError):
+        return "", []
+
+
+def is_fresh(store: Store, stages: Iterable[str]) -> bool:
+    present = state(store)
+    manifests = [_read(store, stage) for stage in stages]
+    return all(built == present and all(path.exists() for path in files) for built, files in manifests)
+
+
+def note_built(store: Store, stage: str, built_state: str, files: list[Path]) -> None:
+    """Also removes what an earlier build made and this one did not, such as the reports of a deleted run."""
+    for leftover in set(_read(store, stage)[1]) - set(files):
+        leftover.unlink(missing_ok=True)
+    names = [str(path.relative_to(store.results)) for path in files]
+    _manifest(store, stage).parent.mkdir(parents=True, exist_ok=True)
+    _manifest(store, stage).write_text(json.dumps({"state": built_state, "files": names}))

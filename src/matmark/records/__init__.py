@@ -1,0 +1,1 @@
+"""Cases, their outcomes, and the append-only store that keeps them."""

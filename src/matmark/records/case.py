@@ -1,0 +1,58 @@
+"""A case: one kernel on one problem, as plain data."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Precision = Literal["half", "single", "double"]
+BackendName = Literal["cuda", "opencl", "host"]
+Scalar = bool | int | float | str
+CaseKey = tuple[str, str, str, str, tuple[tuple[str, int | str], ...]]
+
+PRECISIONS: tuple[Precision, ...] = ("half", "single", "double")
+MODES = ("NORMAL", "PEDANTIC", "FAST_TF32", "FAST_16F", "FAST_16BF")
+DTYPE_NAMES: dict[Precision, str] = {"half": "float16", "single": "float32", "double": "float64"}
+VALUE_BYTES: dict[Precision, int] = {"half": 2, "single": 4, "double": 8}
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Case(Frozen):
+    suite: str
+    backend: BackendName
+    kernel: str
+    precision: Precision
+    problem: dict[str, int | str] = {}
+    # Provenance, not key: a change here makes the stored record out of date.
+    source_hash: str = ""
+    parameters: dict[str, int] = {}
+
+    @property
+    def key(self) -> CaseKey:
+        return self.suite, self.backend, self.kernel, self.precision, tuple(sorted(self.problem.items()))
+
+    @property
+    def shape(self) -> tuple[int, int, int] | None:
+        """M, N and K of a dense product."""
+        if "m" not in self.problem:
+            return None
+        return int(self.problem["m"]), int(self.problem["n"]), int(self.problem["k"])
+
+    @property
+    def label(self) -> str:
+        words = [self.kernel, self.precision]
+        words += [str(self.problem[name]) for name in ("mode", "matrix") if name in self.problem]
+        if self.shape:
+            words.append(size_label(*self.shape))
+        return " ".join(words)
+
+
+def size_label(m: int, n: int, k: int) -> str:
+    """A shape as the `sizes` setting spells it."""
+    return str(m) if m == n == k else f"{m}x{n}x{k}"
+
+
+def parameters_label(parameters: dict[str, int]) -> str:
+    return " ".join(f"{name}={value}" for name, value in sorted(parameters.items()))

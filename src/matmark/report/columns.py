@@ -1,0 +1,17 @@
+"""The tables and their columns. Programs depend on these names: add, but never rename or remove."""
+
+SUITE_COLUMNS = {
+    "limits": ["gbps"],
+    "gemm": ["mode", "m", "n", "k", "mse", "mse_printed", "arithmetic"],
+    "xgemm": ["m", "n", "k", "parameters"],
+    "tuning": ["m", "n", "k", "parameters"],
+    "spmv": ["matrix", "rows", "cols", "entries", "gbps", "moved_gbps", "setup_ms", "sha256", "note"],
+}
+COUNT_COLUMNS = ("m", "n", "k", "rows", "cols", "entries", "samples", "other_processes")
+_IDENTITY = ["run", "device", "model", "backend", "kernel", "precision"]
+_RESULT = ["status", "reason", "time_ms", "time_low_ms", "time_high_ms", "warm_ms", "samples", "gflops", "warm_gflops"]
+_PROVENANCE = ["card", "driver", "library", "source_hash", "date", "throttling", "other_processes"]
+
+
+def columns_of(suite: str) -> list[str]:
+    return [*_IDENTITY, *SUITE_COLUMNS[suite], *_RESULT, "rel_error", *_PROVENANCE]

@@ -1,0 +1,27 @@
+"""Draws every figure that the records have something for."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from matmark.records.record import Record
+from matmark.report import style
+from matmark.report.dense_figures import gemm_figure, xgemm_figure
+from matmark.report.spmv_figures import spmv_figures
+from matmark.report.tables import table
+
+
+def draw(records: Sequence[Record]) -> Iterator[tuple[str, Figure]]:
+    cards = style.Cards.of(records)
+    for suite, figure_of in (("gemm", gemm_figure), ("xgemm", xgemm_figure)):
+        frame = cards.named(table(records, suite))
+        if len(measured := frame[frame["status"] == "ok"]):
+            yield suite, figure_of(measured, cards)
+    yield from spmv_figures(cards.named(table(records, "spmv")), cards)
+
+
+def write_figures(records: Sequence[Record], folder: Path) -> list[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    with style.drawing():
+        return [path for name, figure in draw(records) for path in style.save(figure, folder / name)]

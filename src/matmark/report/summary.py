@@ -1,0 +1,124 @@
+"""The few lines that end a run: what was measured, the headline figures, what was not and why, and where to look."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from matmark.records.case import PRECISIONS, Case, size_label
+from matmark.records.record import BAD_STATUSES, Record
+from matmark.report.words import is_peer, one_line, rate_text
+
+_MOST_MATRICES = 6
+_MOST_REASONS = {"wrong": 20, "failed": 20, "skipped": 4, "unsupported": 4, "refused": 1}
+
+
+@dataclass
+class DeviceResult:
+    run: str
+    label: str
+    model: str
+    records: list[Record] = field(default_factory=list)
+    missing: list[Case] = field(default_factory=list)
+
+
+def _fastest(records: list[Record]) -> Record:
+    return max(records, key=lambda record: record.gflops or 0)
+
+
+def _size(record: Record) -> str:
+    return size_label(*record.case.shape) if record.case.shape else ""
+
+
+def _beside_peer(own: Record, records: list[Record]) -> str:
+    peers = [
+        record
+        for record in records
+        if is_peer(record.case.kernel)
+        and (record.case.precision, record.case.problem) == (own.case.precision, own.case.problem)
+    ]
+    if not peers or is_peer(own.case.kernel):
+        return ""
+    peer = _fastest(peers)
+    place = "" if peer.card == own.card else " on the host's CPU"
+    return f", {(own.gflops or 0) / (peer.gflops or 1):.2f}× {peer.case.kernel}{place}"
+
+
+def _headlines(result: DeviceResult) -> Iterator[tuple[str, str]]:
+    suites = defaultdict(list)
+    for record in result.records:
+        if record.status == "ok":
+            suites[record.case.suite].append(record)
+    for kernels in (("copy", "read"), ("fma",)):
+        chosen = [record for record in suites["limits"] if record.case.kernel in kernels]
+        names = [r.case.label if r.case.kernel == "fma" else r.case.kernel for r in chosen]
+        if chosen:
+            yield "limits", ", ".join(f"{name} {rate_text(r)}" for name, r in zip(names, chosen, strict=True))
+    for precision in PRECISIONS:
+        chosen = [record for record in suites["gemm"] if record.case.precision == precision]
+        normal = [record for record in chosen if record.case.problem["mode"] == "NORMAL"]
+        if chosen:
+            best = _fastest(normal or chosen)
+            place = "" if best.card.model == result.model else " on the host's CPU"
+            yield "gemm", f"{best.case.label}: {rate_text(best)}{place}"
+    for precision in PRECISIONS:
+        chosen = [record for record in suites["xgemm"] if record.case.precision == precision]
+        if own := [record for record in chosen if not is_peer(record.case.kernel)]:
+            best = _fastest(own)
+            yield "xgemm", f"{precision} {_size(best)}: {rate_text(best)}{_beside_peer(best, chosen)}"
+    yield from _spmv_headlines(suites["spmv"])
+
+
+def _spmv_headlines(records: list[Record]) -> Iterator[tuple[str, str]]:
+    matrices = defaultdict(list)
+    for record in records:
+        matrices[tuple(record.case.problem.values())].append(record)
+    for group in list(matrices.values())[:_MOST_MATRICES]:
+        widest = [record for record in group if record.case.precision == "double"] or group
+        best = _fastest([record for record in widest if not is_peer(record.case.kernel)] or widest)
+        yield "spmv", f"{best.case.label}: {rate_text(best)}{_beside_peer(best, widest)}"
+    if len(matrices) > _MOST_MATRICES:
+        yield "spmv", f"and {len(matrices) - _MOST_MATRICES} more matrices in the table"
+
+
+def _not_measured(result: DeviceResult) -> Iterator[tuple[str, str]]:
+    for status, most in _MOST_REASONS.items():
+        reasons = defaultdict(list)
+        for record in result.records:
+            if record.status == status:
+                reasons[record.reason].append(record.case)
+        for reason, cases in list(reasons.items())[:most]:
+            others = f" and {len(cases) - 1} more" * (len(cases) > 1)
+            yield status, f"{cases[0].label}{others}: {reason}"
+        if rest := sum(map(len, list(reasons.values())[most:])):
+            yield status, f"{rest} more, with their reasons in the tables"
+    if result.missing:
+        others = f" and {len(result.missing) - 1} more" * (len(result.missing) > 1)
+        yield "missing", f"{result.missing[0].label}{others}: the job did not finish"
+
+
+def _disturbances(result: DeviceResult) -> Iterator[tuple[str, str]]:
+    conditions = [record.conditions for record in result.records if record.conditions]
+    if shared := sum(each.other_processes > 0 for each in conditions):
+        yield "note", f"another process was on the card during {shared} cases; run with -F when it is free"
+    if throttled := [each for each in conditions if each.throttling]:
+        causes = ", ".join(sorted({cause for each in throttled for cause in each.throttling}))
+        yield "note", f"the card throttled ({causes}) during {len(throttled)} cases"
+
+
+def summarise(devices: list[DeviceResult], started: datetime, notes: list[str], results: Path) -> str:
+    lines = []
+    for result in devices:
+        counts = Counter(record.status for record in result.records)
+        tally = [f"{counts[status]} {status}" for status in ("ok", *_MOST_REASONS) if counts[status]]  # type: ignore[index]
+        new = sum(record.date is not None and record.date >= started for record in result.records)
+        lines.append(f"{result.model} ({result.label}), run '{result.run}'")
+        lines.append(f"  {len(result.records)} cases, {new} of them new: {', '.join(tally) or 'none ok'}")
+        rows = [*_headlines(result), *_not_measured(result), *_disturbances(result)]
+        lines += [f"  {topic:<12}{text}" for topic, text in rows]
+    lines += notes
+    if any(each.missing or any(r.status in BAD_STATUSES for r in each.records) for each in devices):
+        lines.append("The same command again retries only what is wrong, failed or missing.")
+    lines.append(f"Look in {results.absolute()}: tables/, figures/ and reports/.")
+    return "".join(one_line(line) + "\n" for line in lines)

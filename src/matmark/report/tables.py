@@ -1,0 +1,84 @@
+"""The tidy tables: one row for each case, all runs together."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from matmark.records.case import MODES, PRECISIONS, parameters_label
+from matmark.records.record import PUBLISHED_RUN, Record
+from matmark.report.columns import COUNT_COLUMNS, SUITE_COLUMNS, columns_of
+from matmark.report.cusp_log import kernel_rank
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def _row(record: Record) -> dict[str, object]:
+    case, timing, conditions = record.case, record.timing, record.conditions
+    rates = {
+        "gflops": record.gflops,
+        "warm_gflops": record.rate("flops", warm=True),
+        "gbps": record.rate("bytes"),
+        "moved_gbps": record.rate("moved_bytes"),
+    }
+    row: dict[str, object] = {
+        **rates,
+        **record.facts,  # a published row carries its rates as they were printed
+        **case.problem,
+        "run": record.run,
+        "device": record.device,
+        "model": record.card.model,
+        "backend": case.backend,
+        "kernel": case.kernel,
+        "precision": case.precision,
+        "status": record.status,
+        "reason": record.reason,
+        "card": record.card.id,
+        "driver": record.driver,
+        "source_hash": case.source_hash,
+        "date": f"{record.date:%Y-%m-%dT%H:%M:%S%z}" if record.date else None,
+        "parameters": parameters_label(case.parameters),
+    }
+    if "gflops" in record.facts:
+        row["warm_gflops"] = record.facts["gflops"]
+    if timing:
+        row |= {"time_ms": timing.median_ms, "time_low_ms": timing.low_ms, "time_high_ms": timing.high_ms}
+        row |= {"warm_ms": timing.warm_ms, "samples": len(timing.samples_ms) or None}
+    if conditions:
+        row |= {"throttling": ", ".join(conditions.throttling), "other_processes": conditions.other_processes}
+    return row
+
+
+def natural_order(record: Record) -> tuple[object, ...]:
+    case, mode = record.case, record.case.problem.get("mode")
+    return (
+        (record.run != PUBLISHED_RUN, record.run, record.device),
+        (str(case.problem.get("matrix", "")), str(case.problem.get("sha256", ""))),
+        (PRECISIONS.index(case.precision), MODES.index(mode) if mode in MODES else 0),
+        (math.prod(case.shape or ()), case.shape or ()),
+        (kernel_rank(case.kernel), case.backend),
+    )
+
+
+def table(records: Sequence[Record], suite: str) -> pd.DataFrame:
+    chosen = sorted((record for record in records if record.case.suite == suite), key=natural_order)
+    frame = pd.DataFrame([_row(record) for record in chosen], columns=columns_of(suite))
+    return frame.astype({name: "Int64" for name in COUNT_COLUMNS if name in frame})
+
+
+def _as_text(value: object) -> object:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS) else value
+
+
+def write_tables(records: Sequence[Record], folder: Path) -> list[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    files = []
+    for suite in SUITE_COLUMNS:
+        frame = table(records, suite)
+        for name in frame.select_dtypes(exclude="number"):
+            frame[name] = frame[name].map(_as_text)
+        files.append(folder / f"{suite}.csv")
+        frame.to_csv(files[-1], index=False, float_format="%.9g", lineterminator="\n")
+    return files

@@ -1,0 +1,77 @@
+"""Text reports for each run and device; gemm and spmv in the old programs' formats."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from matmark.records.case import parameters_label, size_label
+from matmark.records.record import PUBLISHED_RUN, Record
+from matmark.report import cusp_log
+from matmark.report.tables import natural_order
+from matmark.report.words import is_peer, rate_text
+
+
+def gemm_report(records: Sequence[Record]) -> str:
+    measured = [record for record in records if record.status == "ok"] or records
+    lines = [f"{measured[0].card.model} results:"]
+    if records[0].run != PUBLISHED_RUN:
+        lines.insert(0, "# MSE is the true mean over all elements, against PEDANTIC; nan where there is no PEDANTIC.")
+    lines.append("PREC SIZE MATH MODE MSE GFLOPS")
+    for precision, rows in itertools.groupby(records, lambda record: record.case.precision):
+        lines += [f"{precision.capitalize()} precision", "-" * 47]
+        for record in rows:
+            name = f"{precision} {size_label(*record.case.shape or ())} {record.case.problem['mode']}"
+            if record.status == "ok":
+                mse = float(record.facts.get("mse", record.facts.get("mse_printed", "nan")))
+                lines.append(f"{name} {mse:g} {record.facts.get('gflops', record.rate('flops', warm=True)):g}")
+            else:
+                lines.append(f"# {name} {record.status}: {record.reason}")
+    return "\n".join([*lines, ""])
+
+
+def spmv_report(records: Sequence[Record]) -> str:
+    """One log for each matrix, precision and back end, each with the peers."""
+    logs = []
+    for _, group in itertools.groupby(records, lambda record: (record.case.problem, record.case.precision)):
+        rows = list(group)
+        own = [record for record in rows if not is_peer(record.case.kernel)]
+        for backend, first in {record.case.backend: record for record in own or rows}.items():
+            # A log names one device, so a peer that ran on the host's CPU stays out of a GPU's.
+            chosen = [
+                r for r in rows if r.card.id == first.card.id and (r.case.backend == backend or is_peer(r.case.kernel))
+            ]
+            heading = cusp_log.heading(first.case.precision, backend, {0: first.card}, running_on=0)
+            logs.append(heading + cusp_log.results(chosen, str(first.case.problem["matrix"])))
+    return "".join(logs)
+
+
+def plain_report(records: Sequence[Record]) -> str:
+    lines = []
+    for record in records:
+        if record.timing:
+            result = f"{record.timing.median_ms:10.4f} ms {rate_text(record):>14}  on {record.card.model}"
+        else:
+            result = f"{record.status}: {record.reason}"
+        name = f"{record.case.label} ({record.case.backend})"
+        lines.append(f"{name:<32}{result}  {parameters_label(record.case.parameters)}".rstrip())
+    return "\n".join([*lines, ""])
+
+
+_REPORTS: dict[str, Callable[[Sequence[Record]], str]] = {
+    "limits": plain_report,
+    "gemm": gemm_report,
+    "xgemm": plain_report,
+    "spmv": spmv_report,
+}
+
+
+def write_reports(records: Sequence[Record], folder: Path) -> list[Path]:
+    chapters = defaultdict(list)
+    for record in sorted(records, key=natural_order):
+        if record.case.suite in _REPORTS:
+            chapters[folder / record.run / record.device / f"{record.case.suite}.txt"].append(record)
+    for path, chapter in chapters.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(_REPORTS[path.stem](chapter), encoding="utf-8")
+    return list(chapters)

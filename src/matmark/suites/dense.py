@@ -1,0 +1,127 @@
+"""Operands, references and checks that every dense product shares."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from matmark.devices import cpu
+from matmark.devices.backend import Array, Backend, Buffer, Launch, fill_with_nan, require_dtype
+from matmark.errors import MatmarkError, Skipped, Unsupported
+from matmark.measure import verify
+from matmark.measure.trial import SEED, Facts, Trial
+
+Bind = Callable[[Buffer, Buffer, Buffer, float, float], Launch]  # A, B, C, alpha, beta
+
+# Beyond these, sums of ±1 may pass the largest integer that the precision holds exactly.
+_LONGEST_EXACT_K = {"float16": 1 << 16}
+
+
+def _product(a: Array, b: Array) -> Array:
+    """BLAS's product, vouched for by code that shares nothing with it: C v must equal A (B v)."""
+    product: Array = a @ b
+    probe = verify.random_signs(np.random.default_rng(SEED), b.shape[1]).astype(np.float64)
+    inner = np.einsum("kj,j->k", b, probe)
+    discrepancy = np.einsum("ij,j->i", product, probe) - np.einsum("ik,k->i", a, inner)
+    scale = max(a.max(), -a.min()) * max(b.max(), -b.min()) * b.size
+    if not np.abs(discrepancy).max() <= 1e-13 * scale:
+        raise MatmarkError("NumPy's own matrix product is wrong on this machine, so nothing can be verified against it")
+    return product
+
+
+class DenseProblem:
+    """C = alpha A B + beta C on the A5000 report's entries, ±(i + j/100) with i and j from 0 to 4."""
+
+    def __init__(self, m: int, n: int, k: int, dtype: str, alpha: float, beta: float) -> None:
+        self.shapes = (m, k), (k, n), (m, n)
+        self.dtype = np.dtype(dtype)
+        self.alpha, self.beta = alpha, beta
+        self._elements = sum(map(math.prod, self.shapes))
+
+    @cached_property
+    def operands(self) -> list[Array]:
+        random = np.random.default_rng(SEED)
+        entries = np.array([sign * (i + j / 100) for sign in (1, -1) for i in range(5) for j in range(5)], self.dtype)
+        return [entries[random.integers(0, len(entries), shape, np.uint8)] for shape in self.shapes]
+
+    @cached_property
+    def _signs_and_product(self) -> tuple[Array, Array, Array]:
+        random = np.random.default_rng(SEED)
+        a, b = (verify.random_signs(random, shape) for shape in self.shapes[:2])
+        return a, b, _product(a.astype(np.float32), b.astype(np.float32))
+
+    @cached_property
+    def reference(self) -> Array:
+        a, b, c = self.operands
+        # K runs backwards, so that NumPy in double is not compared with its own rounding errors.
+        reference = _product(a[:, ::-1].astype(np.float64), b[::-1].astype(np.float64))
+        reference *= self.alpha
+        if self.beta:
+            reference += self.beta * c.astype(np.float64)
+        return reference
+
+    def _require_room(self, backend: Backend) -> None:
+        require_dtype(backend, self.dtype)
+        if self.shapes[0][1] > (longest := _LONGEST_EXACT_K.get(self.dtype.name, math.inf)):
+            raise Unsupported(f"{self.dtype.name} cannot hold sums of more than {longest:,} terms; choose a smaller K")
+        device_bytes = self._elements * self.dtype.itemsize
+        host_bytes = self._elements * (16 + self.dtype.itemsize) + 3 * device_bytes * backend.traits.is_cpu
+        for place, needed, present in (
+            ("device", device_bytes, backend.traits.memory_bytes),
+            ("host", host_bytes, cpu.usable_memory_bytes()),
+        ):
+            if needed > present:
+                sizes = f"{needed / 2**30:.1f} GiB of the {place}'s {present / 2**30:.1f}"
+                raise Skipped(f"needs {sizes}; choose a smaller size")
+
+    def _widened(self, result: Array) -> Array:
+        return result.astype(np.promote_types(self.dtype, np.float32), copy=False)  # NumPy is slow in half
+
+    def _buffers(self, backend: Backend) -> tuple[Buffer, Buffer, Buffer]:
+        self._require_room(backend)
+        a, b, c = (backend.empty(shape, self.dtype) for shape in self.shapes)
+        return a, b, c
+
+    def _run(self, backend: Backend, launch: Launch, buffers: tuple[Buffer, ...]) -> Array:
+        for buffer, values in zip(buffers, self.operands, strict=True):
+            backend.write(buffer, values)
+        if self.beta == 0:
+            fill_with_nan(backend, buffers[2])
+        launch()
+        return self._widened(backend.read(buffers[2]))
+
+    def result(self, backend: Backend, bind: Bind) -> Array:
+        """One unchecked product of the timed operands."""
+        buffers = self._buffers(backend)
+        return self._run(backend, bind(*buffers, self.alpha, self.beta), buffers)
+
+    def check(self, result: Array, input_roundoff: float = 0) -> float:
+        """Returns the relative error."""
+        k = self.shapes[0][1]
+        limit = verify.dense_limit(k, float(np.finfo(self.dtype).eps) / 2, input_roundoff)
+        mean_square = 6.1  # of one entry
+        return verify.dense(result, self.reference, limit, typical_element=abs(self.alpha) * mean_square * math.sqrt(k))
+
+    def trial(
+        self, backend: Backend, bind: Bind, input_roundoff: float = 0, describe: Callable[[Array], Facts] = lambda _: {}
+    ) -> Trial:
+        """`describe` adds facts about the verified result."""
+        buffers = self._buffers(backend)
+        launch = bind(*buffers, self.alpha, self.beta)
+
+        def check_exact() -> None:
+            *signs, product = self._signs_and_product
+            for buffer, values in zip(buffers, signs, strict=False):
+                backend.write(buffer, values.astype(self.dtype))
+            fill_with_nan(backend, buffers[2])
+            plain = launch if (self.alpha, self.beta) == (1, 0) else bind(*buffers, 1, 0)
+            plain()
+            verify.exact(self._widened(backend.read(buffers[2])), product)
+
+        def check_close() -> Facts:
+            result = self._run(backend, launch, buffers)
+            return {"rel_error": self.check(result, input_roundoff), **describe(result)}
+
+        (m, k), (_, n), _ = self.shapes
+        return Trial(backend, launch, check_exact, check_close, {"flops": 2 * m * n * k})

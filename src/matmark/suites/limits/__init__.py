@@ -1,0 +1,28 @@
+"""What the hardware can do at best: copy and read bandwidth, and the rate of fused multiply-adds."""
+
+from matmark.devices.info import DeviceInfo
+from matmark.kernels.sources import source_hash
+from matmark.measure.group import Group
+from matmark.records.case import Case, Precision
+from matmark.suites.request import Request
+
+KERNELS = ("copy", "read", "fma")
+
+
+def jobs(request: Request) -> dict[str, Request]:
+    return {"all": request.narrowed()}
+
+
+def groups(request: Request, device: DeviceInfo) -> list[Group]:
+    def group(kernel: str, precision: Precision, file: str) -> Group:
+        case = Case(
+            suite="limits",
+            backend=request.portable_backend(device),
+            kernel=kernel,
+            precision=precision,
+            source_hash=source_hash("portable.h", file, "limits.py"),
+        )
+        return Group(bench="matmark.suites.limits.bench:LimitsBench", cases=[case])
+
+    bandwidths = [group(kernel, "single", "bandwidth.cl") for kernel in ("copy", "read")]
+    return bandwidths + [group("fma", precision, "fma.cl") for precision in request.precisions]

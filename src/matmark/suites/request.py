@@ -1,0 +1,40 @@
+"""What is asked of the suites. A job is a request narrowed to one precision, mode or matrix."""
+
+import fnmatch
+import math
+from typing import Literal
+
+from matmark.devices.info import DeviceInfo
+from matmark.records.case import BackendName, Frozen, Precision
+from matmark.sparse.inputs import MatrixInput
+
+
+class Request(Frozen):
+    backend: Literal["auto", "cuda", "opencl"]
+    kernels: list[str]
+    precisions: list[Precision]
+    modes: list[str]
+    sizes: list[tuple[int, int, int]]
+    matrices: list[MatrixInput]
+    tuned: dict[Precision, dict[str, int]] = {}
+
+    def narrowed(self, **fields: object) -> "Request":
+        """Without matrices, unless they are named: a long list would be copied into every job."""
+        return self.model_copy(update={"matrices": [], **fields})
+
+    def wants(self, kernel: str) -> bool:
+        return any(fnmatch.fnmatchcase(kernel, pattern) for pattern in self.kernels)
+
+    def portable_backend(self, device: DeviceInfo) -> BackendName:
+        if self.backend == "auto":
+            return "cuda" if device.has("cuda") else "opencl"
+        return self.backend
+
+    @property
+    def full_precisions(self) -> list[Precision]:
+        return [precision for precision in self.precisions if precision != "half"]
+
+    @property
+    def shapes(self) -> list[dict[str, int]]:
+        """Smallest first, so that each predicts the next one's time."""
+        return [dict(zip("mnk", size, strict=True)) for size in sorted(self.sizes, key=math.prod)]

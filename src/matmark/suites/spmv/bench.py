@@ -1,0 +1,114 @@
+"""Loads a matrix once, and prepares each SpMV kernel on it."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from matmark.devices.backend import Backend, Buffer, Launch, fill_with_nan, require_dtype, upload
+from matmark.devices.device import Device
+from matmark.errors import MatrixError, Unsupported
+from matmark.kernels import host
+from matmark.kernels.device_matrix import DeviceMatrix, Stored
+from matmark.kernels.spmv import bind_cusp
+from matmark.measure import verify
+from matmark.measure.trial import Facts, Trial
+from matmark.records.case import DTYPE_NAMES, Case
+from matmark.sparse import generate, inputs
+from matmark.sparse.cusp import KERNEL_FORMATS
+from matmark.sparse.formats import Pattern
+from matmark.sparse.market import read_matrix
+from matmark.suites.spmv import operands
+
+
+def _load(source: str, sha256: str) -> Any:
+    if source.startswith(inputs.GENERATED):
+        return generate.generate(*inputs.parse_generated(source))
+    path = Path(source)
+    matrix = read_matrix(path)
+    if inputs.file_input(path).sha256 != sha256:
+        raise MatrixError(f"{path.name} changed after the run began; run again")
+    return matrix
+
+
+class _Loaded:
+    """One set of operands in a device's memory."""
+
+    def __init__(self, backend: Backend, pattern: Pattern, on_host: operands.Operands) -> None:
+        self.on_host = on_host
+        self.matrix = DeviceMatrix(backend, pattern, on_host.values)
+        self.x = upload(backend, on_host.x)
+
+
+class SpmvBench:
+    def __init__(self, device: Device, source: str, sha256: str) -> None:
+        matrix = _load(source, sha256)
+        self._device = device
+        self._pattern = Pattern(matrix)
+        self._values = np.ascontiguousarray(matrix.data.real)
+        self._dtype: object = None
+        self._loaded: dict[Backend, tuple[_Loaded, _Loaded]] = {}
+        self.facts: Facts = {"rows": self._pattern.rows, "cols": self._pattern.cols, "entries": self._pattern.entries}
+        if np.iscomplexobj(matrix.data):
+            self.facts["note"] = "real part of a complex matrix"
+
+    def _operands_on(self, backend: Backend, dtype: np.dtype[np.floating]) -> tuple[_Loaded, _Loaded]:
+        if dtype.name != self._dtype:
+            self._dtype, self._loaded = dtype.name, {}
+        if backend not in self._loaded:
+            if self._loaded:
+                signs, timed = (each.on_host for each in next(iter(self._loaded.values())))
+            else:
+                signs, timed = operands.signs(self._pattern, dtype), operands.timed(self._pattern, self._values, dtype)
+            self._loaded[backend] = _Loaded(backend, self._pattern, signs), _Loaded(backend, self._pattern, timed)
+        return self._loaded[backend]
+
+    def _bind(self, case: Case, matrix: Stored, x: Buffer, y: Buffer) -> Launch:
+        if case.kernel == "scipy_csr":
+            return host.bind_scipy(matrix.buffers, x, y)
+        backend = self._device.kernel_backend(case.backend)
+        if case.kernel in KERNEL_FORMATS:
+            return bind_cusp(backend, case.kernel, matrix, x, y)
+
+        from matmark.kernels import cusparse
+
+        return cusparse.bind_cusparse(backend, case.kernel, matrix.buffers, x, y)
+
+    def prepare(self, case: Case) -> Trial:
+        pattern, backend = self._pattern, self._device.backend(case.backend)
+        dtype, format_name = np.dtype(DTYPE_NAMES[case.precision]), KERNEL_FORMATS.get(case.kernel, "csr")
+        if pattern.entries == 0:
+            raise Unsupported("the matrix has no entries, so there is no product to time")
+        require_dtype(backend, dtype)
+        layout = pattern.layout(format_name)
+        signs, timed = self._operands_on(backend, dtype)
+        matrix, y = timed.matrix.stored(format_name), backend.empty((pattern.rows,), dtype)
+        launch = self._bind(case, matrix, timed.x, y)
+        facts: Facts = {
+            "flops": 2 * pattern.entries,
+            "bytes": layout.counted_bytes(dtype.itemsize),
+            "moved_bytes": layout.matrix_bytes(dtype.itemsize) + dtype.itemsize * (pattern.rows + pattern.used_columns),
+        }
+
+        def check_exact() -> None:
+            # Bound again, because the first binding of a process also compiles, which is not the format's cost.
+            stored = signs.matrix.stored(format_name)
+            started = time.perf_counter()
+            launch_on_signs = self._bind(case, stored, signs.x, y)
+            backend.synchronize()
+            facts["setup_ms"] = matrix.setup_ms + 1e3 * (time.perf_counter() - started)
+            fill_with_nan(backend, y)
+            launch_on_signs()
+            verify.exact(backend.read(y), signs.on_host.y)
+
+        def check_close(_keep_alive: object = matrix) -> Facts:
+            fill_with_nan(backend, y)
+            launch()
+            return {**facts, "rel_error": verify.within(backend.read(y), timed.on_host.y, timed.on_host.bounds)}
+
+        if case.kernel.startswith("cusparse"):
+            from matmark.kernels import cusparse
+
+            facts["library"] = f"cuSPARSE {cusparse.version()}"
+        return Trial(backend, launch, check_exact, check_close)

@@ -1,0 +1,55 @@
+rule limits:
+    """Copy and read bandwidth and the FMA rate, for one device."""
+    input:
+        order=job_file("limits", ".json"),
+    output:
+        job_file("limits", ".done"),
+    log:
+        job_file("limits", ".log"),
+    conda:
+        ENVIRONMENT
+    threads: workflow.cores  # keeps every other job off the machine
+    resources:
+        gpu=1,
+    script:
+        "../scripts/measure.py"
+
+
+# One job for each device, precision and mode.
+use rule limits as gemm with:
+    input:
+        order=job_file("gemm", ".json"),
+    output:
+        job_file("gemm", ".done"),
+    log:
+        job_file("gemm", ".log"),
+
+
+# One search for each device and precision.
+use rule limits as tuning with:
+    input:
+        order=job_file("tuning", ".json"),
+    output:
+        job_file("tuning", ".done"),
+    log:
+        job_file("tuning", ".log"),
+
+
+use rule limits as xgemm with:
+    input:
+        search_receipt,
+        order=job_file("xgemm", ".json"),
+    output:
+        job_file("xgemm", ".done"),
+    log:
+        job_file("xgemm", ".log"),
+
+
+# One job for each device and matrix.
+use rule limits as spmv with:
+    input:
+        order=job_file("spmv", ".json"),
+    output:
+        job_file("spmv", ".done"),
+    log:
+        job_file("spmv", ".log"),

@@ -1,0 +1,33 @@
+rule tables:
+    """Tables and text reports from the stored records."""
+    input:
+        records,
+    output:
+        expand("results/tables/{suite}.csv", suite=SUITE_COLUMNS),
+    log:
+        "results/work/tables.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        shipped=invocation.shipped,
+    script:
+        "../scripts/build_tables.py"
+
+
+rule figures:
+    """Tables, text reports and figures from the stored records. Never measures."""
+    input:
+        rules.tables.output,
+        lambda wildcards: invocation.report_trigger(),
+    output:
+        touch("results/work/figures.done"),
+    log:
+        "results/work/figures.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        shipped=invocation.shipped,
+    script:
+        "../scripts/build_figures.py"

@@ -1,0 +1,3 @@
+from matmark.pipeline.present import build_figures
+
+build_figures(snakemake.params.shipped, snakemake.log[0])

@@ -1,0 +1,3 @@
+from matmark.pipeline.verdict import conclude
+
+conclude(snakemake.params.plan, snakemake.log[0])

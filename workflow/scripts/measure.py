@@ -1,0 +1,3 @@
+from matmark.pipeline.job import run_job
+
+run_job(snakemake.input.order, snakemake.output[0], snakemake.log[0])
