@@ -18,5 +18,5 @@ matrices:
   - generated:powerlaw
 
 tune_seconds: 15 # the xgemm search, for each device and precision; 0 does not search
-case_seconds: 12 # a case predicted to take longer is skipped
+case_seconds: 8 # a case predicted to take longer is skipped
 hang_seconds: 120 # a step that takes longer has hung, and its case fails

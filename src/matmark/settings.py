@@ -113,7 +113,7 @@ class Settings(Frozen):
         "generated:powerlaw",
     ]
     tune_seconds: float = Field(15, ge=0, le=_WEEK_SECONDS)
-    case_seconds: float = Field(12, gt=0)
+    case_seconds: float = Field(8, gt=0)
     hang_seconds: float = Field(120, gt=0, le=_WEEK_SECONDS)
 
 

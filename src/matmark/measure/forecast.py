@@ -9,7 +9,7 @@ from matmark.records.case import Case
 from matmark.records.record import Outcome
 
 DISPLAY_LAUNCH_MS = 500
-_FEWEST_LAUNCHES = FEWEST_SAMPLES + 5  # two checks, a warm-up and two warm launches
+_FEWEST_LAUNCHES = FEWEST_SAMPLES + 4  # two checks and two warm launches
 _ALWAYS_QUICK_WORK = 512**3
 _SHRINK = 4
 

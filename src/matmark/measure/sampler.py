@@ -30,14 +30,14 @@ class Sampler:
         return median.is_finished(self._samples_ms, time_is_up=self._seconds_left <= 0)
 
     def _warm_up(self) -> None:
-        """Raises the clocks, which sank while the host checked answers."""
+        """Raises a GPU's clocks, which sank while the host checked answers. For a CPU the checks were the warm-up."""
         until = time.perf_counter() + _WARM_UP_MS / 1e3
         while time.perf_counter() < until:
             self.trial.launch()
             self.trial.backend.synchronize()
 
     def take_batch(self) -> None:
-        if not self._samples_ms:
+        if not self._samples_ms and not self.trial.backend.traits.is_cpu:
             self._warm_up()
         started = time.perf_counter()
         for _ in range(_LARGEST_BATCH):

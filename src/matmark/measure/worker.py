@@ -58,7 +58,7 @@ class Worker:
             fit_for_more = message.fit_for_more
         finally:
             if not fit_for_more:
-                self.close()
+                sys.stderr.write(self.close())
 
     def close(self) -> str:
         """Returns what the worker printed."""
@@ -71,7 +71,6 @@ class Worker:
         with self._output:
             self._output.seek(0)
             printed = self._output.read().decode(errors="replace")
-        sys.stderr.write(printed)
         return printed
 
     def _send(self, message: object) -> None:
@@ -85,7 +84,8 @@ class Worker:
         except (EOFError, OSError):
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(_KILL_SECONDS)
-            last_words = self.close().strip().splitlines()[-1:]
+            sys.stderr.write(printed := self.close())
+            last_words = printed.strip().splitlines()[-1:]
             raise WorkerLost(
                 "; ".join([f"crashed ({_describe_exit(self._process.returncode)})", *last_words])
             ) from None

@@ -37,8 +37,9 @@ class _Loaded:
 
     def __init__(self, backend: Backend, pattern: Pattern, on_host: operands.Operands) -> None:
         self.on_host = on_host
-        self.matrix = DeviceMatrix(backend, pattern, on_host.values)
+        self.matrix = DeviceMatrix(backend, pattern, on_host.values, on_host.x.dtype)
         self.x = upload(backend, on_host.x)
+        self.y = backend.empty((pattern.rows,), on_host.x.dtype)  # shared: every check first fills it with NaN
 
 
 class SpmvBench:
@@ -83,7 +84,7 @@ class SpmvBench:
         require_dtype(backend, dtype)
         layout = pattern.layout(format_name)
         signs, timed = self._operands_on(backend, dtype)
-        matrix, y = timed.matrix.stored(format_name), backend.empty((pattern.rows,), dtype)
+        matrix, y = timed.matrix.stored(format_name), timed.y
         launch = self._bind(case, matrix, timed.x, y)
         facts: Facts = {
             "flops": 2 * pattern.entries,
@@ -95,12 +96,12 @@ class SpmvBench:
             # Bound again, because the first binding of a process also compiles, which is not the format's cost.
             stored = signs.matrix.stored(format_name)
             started = time.perf_counter()
-            launch_on_signs = self._bind(case, stored, signs.x, y)
+            launch_on_signs = self._bind(case, stored, signs.x, signs.y)
             backend.synchronize()
             facts["setup_ms"] = matrix.setup_ms + 1e3 * (time.perf_counter() - started)
-            fill_with_nan(backend, y)
+            fill_with_nan(backend, signs.y)
             launch_on_signs()
-            verify.exact(backend.read(y), signs.on_host.y)
+            verify.exact(backend.read(signs.y), signs.on_host.y)
 
         def check_close(_keep_alive: object = matrix) -> Facts:
             fill_with_nan(backend, y)

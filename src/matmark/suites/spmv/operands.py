@@ -21,14 +21,14 @@ class Operands:
 
 def _row_sums(pattern: Pattern, terms: Array) -> Array:
     sums, occupied = np.zeros(pattern.rows), pattern.lengths > 0
-    sums[occupied] = np.add.reduceat(terms, pattern.starts[:-1][occupied])
+    sums[occupied] = np.add.reduceat(terms, pattern.starts[:-1][occupied], dtype=np.float64)
     return sums
 
 
 def signs(pattern: Pattern, dtype: np.dtype[np.floating]) -> Operands:
     random = np.random.default_rng(SEED)
-    values, x = (verify.random_signs(random, size).astype(dtype) for size in (pattern.entries, pattern.cols))
-    return Operands(values, x, _row_sums(pattern, values * x[pattern.columns]))
+    values, x = (verify.random_signs(random, size) for size in (pattern.entries, pattern.cols))
+    return Operands(values, x.astype(dtype), _row_sums(pattern, values * x[pattern.columns]))
 
 
 def timed(pattern: Pattern, matrix_values: Array, dtype: np.dtype[np.floating]) -> Operands:

@@ -1,0 +1,3 @@
+from matmark.cli import app
+
+app(prog_name="matmark")

@@ -1,0 +1,55 @@
+"""Small records, requests and orders for tests."""
+
+from datetime import UTC, datetime
+
+import pandas as pd
+
+from matmark.measure.group import Budget
+from matmark.pipeline.order import Order
+from matmark.pipeline.plan import request_for
+from matmark.records.case import Case
+from matmark.records.record import Card, Record, Timing
+from matmark.settings import parse_settings
+
+BUDGET = Budget(case_seconds=60, hang_seconds=120, sample_seconds=0.01)
+
+
+def record(time_ms=1.0, day=1, status="ok", case=None, **fields):
+    defaults = {
+        "case": case or Case(suite="limits", backend="opencl", kernel="copy", precision="single"),
+        "status": status,
+        "reason": "" if status == "ok" else "a reason",
+        "timing": Timing(median_ms=time_ms, warm_ms=time_ms / 2, clock="host") if status == "ok" else None,
+        "run": "local",
+        "device": "card-1",
+        "card": Card(id="card-1", model="Card"),
+        "date": datetime(2026, 1, day, tzinfo=UTC),
+    }
+    return Record(**defaults | fields)
+
+
+def request(folder=None, **settings):
+    return request_for(parse_settings(settings), [folder])
+
+
+def order(device, suite, budget=BUDGET, tune_seconds=0, forced=False, folder=None, **settings):
+    return Order(
+        run="local",
+        label=device.card.id,
+        device=device,
+        suite=suite,
+        name="job",
+        request=request(folder, **settings),
+        budget=budget,
+        tune_seconds=tune_seconds,
+        forced=forced,
+    )
+
+
+def table(folder, suite, run="local"):
+    frame = pd.read_csv(folder / "results/tables" / f"{suite}.csv")
+    return frame[frame["run"] == run]
+
+
+def record_files(folder):
+    return {path: path.read_bytes() for path in (folder / "results/runs").rglob("*.jsonl")}

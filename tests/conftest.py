@@ -1,0 +1,78 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from matmark.devices import discovery
+from matmark.devices.device import Device
+
+ROOT = Path(__file__).parents[1]
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=25, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = ROOT.parent / "shared"
+    if not (folder / "sources").is_dir():
+        pytest.skip("needs the old reports and real matrices in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def machine():
+    return discovery.discover()
+
+
+@pytest.fixture(scope="session")
+def cpu(machine):
+    device = machine.devices[-1]
+    if not device.has("opencl") and not os.environ.get("CI"):
+        pytest.skip(device.stacks["opencl"].problem)
+    return device
+
+
+@pytest.fixture(scope="session")
+def gpu(machine):
+    if not machine.devices[0].has("cuda"):
+        pytest.skip("needs an NVIDIA card")
+    return machine.devices[0]
+
+
+@pytest.fixture(
+    scope="session",
+    params=[
+        "cpu-opencl",
+        pytest.param("gpu-cuda", marks=pytest.mark.gpu),
+        pytest.param("gpu-opencl", marks=pytest.mark.gpu),
+    ],
+)
+def place(request):
+    """A device, and the name of a back end on it."""
+    kind, backend = request.param.split("-")
+    return request.getfixturevalue(kind), backend
+
+
+@pytest.fixture(scope="session")
+def backend(place):
+    return Device(place[0]).kernel_backend(place[1])
+
+
+@pytest.fixture(scope="session", params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def opencl(request):
+    return Device(request.getfixturevalue(request.param)).kernel_backend("opencl")
+
+
+@pytest.fixture(scope="session")
+def snakemake():
+    def run(folder, *arguments, **options):
+        command = [sys.executable, "-m", "snakemake", "--cores", "1", "--directory", str(folder), *map(str, arguments)]
+        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=600, **options)
+
+    return run

@@ -1,0 +1,72 @@
+"""Every CUDA kernel compiles, with the definitions that its launcher really gives it."""
+
+import re
+
+import numpy as np
+import pytest
+
+from matmark.devices.backend import Traits, upload
+from matmark.devices.host import HostBackend
+from matmark.errors import BuildError
+from matmark.kernels import sources
+from matmark.kernels.device_matrix import DeviceMatrix
+from matmark.kernels.limits import FmaChains, Streaming
+from matmark.kernels.spmv import bind_cusp
+from matmark.measure.clocks import TimingKernels
+from matmark.sparse.cusp import KERNEL_FORMATS
+from matmark.sparse.formats import Pattern
+from matmark.sparse.generate import generate
+
+pytestmark = pytest.mark.nvrtc
+
+
+@pytest.fixture
+def compile_for():
+    pytest.importorskip("cupy", reason="needs CuPy: MATMARK_CUDA=13 ./run pytest")
+    from matmark.devices.cuda import compile_for
+
+    return compile_for
+
+
+class CompilingBackend(HostBackend):
+    def __init__(self, compile_for, architecture):
+        self.traits = Traits(False, 4, 1 << 30, 1 << 30, 1 << 20, 1024, dtypes={"float16", "float32", "float64"})
+        self.compile = lambda source, defines: compile_for(source, defines, architecture)
+        self.bound = set()
+
+    def texture(self, buffer):
+        return buffer
+
+    def build(self, source, defines):
+        code, bound = self.compile(source, defines), self.bound
+
+        class Program:
+            def bind(self, kernel, *_):
+                assert kernel.encode() in code
+                bound.add(kernel)
+
+        return Program()
+
+
+@pytest.mark.parametrize("architecture", [75, 90, 120])
+def test_every_kernel_compiles(compile_for, architecture):
+    backend = CompilingBackend(compile_for, architecture)
+    TimingKernels(backend).busy(1)
+    for dtype in (np.float16, np.float32, np.float64):
+        buffer = backend.empty((4,), dtype)
+        FmaChains.of(backend, dtype).bind(backend, buffer, buffer, buffer)
+    for kernel in ("copy", "read"):
+        Streaming.of(backend, kernel).bind(backend, kernel, buffer, buffer)
+    for matrix in (generate("poisson5pt", 1e-5), generate("fem", 1e-3)):
+        for dtype in (np.float32, np.float64):
+            on_device = DeviceMatrix(backend, Pattern(matrix), matrix.data, dtype)
+            x = upload(backend, np.ones(matrix.shape[1], dtype))
+            for kernel, format_name in KERNEL_FORMATS.items():
+                bind_cusp(backend, kernel, on_device.stored(format_name), x, x)
+    written = re.findall(r"KERNEL void (\w+)", "".join(path.read_text() for path in sources.FOLDER.glob("*.c[lu]")))
+    assert backend.bound == set(written)
+
+
+def test_a_compile_error_is_quoted(compile_for):
+    with pytest.raises(BuildError, match="undeclared_name"):
+        compile_for("__global__ void f() { undeclared_name = 1; }", {}, 90)

@@ -1,0 +1,109 @@
+"""The checks can fail, and a bad kernel costs its own case alone."""
+
+import pytest
+from builders import BUDGET, request
+
+from matmark.measure.group import Group
+from matmark.measure.messages import as_reason
+from matmark.measure.runner import Runner
+from matmark.records.case import DTYPE_NAMES, Case
+from matmark.suites.catalog import wanted_groups
+
+
+def outcomes_of(device, backend, kernels, precision="single", k=64, budget=BUDGET):
+    cases = [Case(suite="test", backend=backend, kernel=kernel, precision=precision) for kernel in kernels]
+    operands = {"m": 16, "n": 32, "k": k, "dtype": DTYPE_NAMES[precision]}
+    with Runner(device, budget) as runner:
+        outcomes = list(runner.measure(Group(bench="faulty:FaultyBench", operands=operands, cases=cases)))
+    assert sorted(outcome.case.kernel for outcome in outcomes) == sorted(kernels)
+    return {outcome.case.kernel: outcome for outcome in outcomes}
+
+
+def test_wrong_kernels_get_no_time(place):
+    faults = ["one_element", "one_element_with_beta", "unwritten_row", "nan"]
+    outcomes = outcomes_of(*place, ["good", *faults])
+    assert outcomes["good"].status == "ok"
+    assert [(outcomes[fault].status, outcomes[fault].timing) for fault in faults] == [("wrong", None)] * 4
+    assert "1 of 512 elements are wrong; the first, at [5, 7]" in outcomes["one_element"].reason
+    assert "on the timed operands" in outcomes["one_element_with_beta"].reason
+    assert "32 are NaN or were not written" in outcomes["unwritten_row"].reason
+
+
+def test_wrong_kernels_are_caught_at_the_tolerance_of_half(cpu):
+    faults = ["one_element", "unwritten_row", "nan", "zeros"]
+    outcomes = outcomes_of(cpu, "host", ["good", *faults], "half", k=4096)
+    assert outcomes["good"].status == "ok"
+    assert [(outcomes[fault].status, outcomes[fault].timing) for fault in faults] == [("wrong", None)] * 4
+
+
+def test_a_crash_a_build_error_and_no_memory_cost_one_case_each(place):
+    outcomes = outcomes_of(*place, ["good", "crash", "no_build", "no_memory", "also_good"])
+    statuses = {kernel: outcome.status for kernel, outcome in outcomes.items()}
+    assert statuses == {
+        "good": "ok",
+        "crash": "failed",
+        "no_build": "failed",
+        "no_memory": "skipped",
+        "also_good": "ok",
+    }
+    assert "does not compile" in outcomes["no_build"].reason
+    assert "out of memory" in outcomes["no_memory"].reason
+
+
+def test_a_hang_costs_one_case(place):
+    budget = BUDGET.model_copy(update={"hang_seconds": 8})
+    outcomes = outcomes_of(*place, ["good", "hang", "also_good"], budget=budget)
+    assert [outcomes[kernel].status for kernel in ("good", "hang", "also_good")] == ["ok", "failed", "ok"]
+    assert "hung" in outcomes["hang"].reason
+
+
+def measured(device, suite, budget=BUDGET, **settings):
+    with Runner(device, budget) as runner:
+        return [each for group in wanted_groups(suite, request(**settings), device) for each in runner.measure(group)]
+
+
+def test_a_lone_large_case_is_skipped_on_the_word_of_a_pilot(cpu):
+    budget = BUDGET.model_copy(update={"case_seconds": 0.01})
+    (outcome,) = measured(cpu, "gemm", budget, sizes=16384, precisions="single", modes="normal")
+    assert outcome.status == "skipped"
+    assert "case_seconds=0.01" in outcome.reason
+
+
+def test_a_launch_that_would_freeze_a_display_is_skipped(cpu):
+    display = cpu.model_copy(update={"drives_display": True})
+    budget = BUDGET.model_copy(update={"case_seconds": 1e9})
+    (outcome,) = measured(display, "xgemm", budget, sizes=32768, precisions="single", kernels="xgemm")
+    assert outcome.status == "skipped"
+    assert "display" in outcome.reason
+
+
+def test_limits_verify(place):
+    outcomes = measured(place[0], "limits", backend=place[1])
+    assert [outcome.case.kernel for outcome in outcomes] == ["copy", "read", "fma", "fma", "fma"]
+    for outcome in outcomes:
+        lacks_half = outcome.case.precision == "half" and place[1] == "opencl" and "fp16" not in place[0].features
+        assert outcome.status == ("unsupported" if lacks_half else "ok"), outcome.reason
+
+
+@pytest.mark.gpu
+def test_cublas_verifies_in_all_nine_pairs(gpu):
+    outcomes = measured(gpu, "gemm", sizes="1,33x65x129,512")
+    assert [outcome.reason for outcome in outcomes if outcome.status != "ok"] == []
+    assert len(outcomes) == 27
+    assert {outcome.timing.clock for outcome in outcomes} == {"device"}
+    mse = {outcome.case.label: outcome.facts["mse"] for outcome in outcomes}
+    assert mse["cublas half PEDANTIC 512"] == 0
+    # The A5000 printed 2.9e-7 here, which is one element's squared error over 512².
+    assert 0.01 < mse["cublas half NORMAL 512"] < 10
+
+
+@pytest.mark.gpu
+def test_cusparse_verifies(gpu):
+    matrices = "generated:powerlaw:0.01,generated:fem:0.001"
+    outcomes = measured(gpu, "spmv", matrices=matrices, kernels="cusparse*")
+    assert [outcome.status for outcome in outcomes] == ["ok"] * 8
+
+
+def test_reasons_hold_no_folders():
+    assert as_reason("error: /home/ada/.cache/pocl/k.cl:3:1: bad\n  token") == "error: k.cl:3:1: bad token"
+    assert as_reason("no single <Name>/<Name>.mtx, at 3 GB/s") == "no single <Name>/<Name>.mtx, at 3 GB/s"

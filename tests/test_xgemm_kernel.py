@@ -1,0 +1,96 @@
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from matmark.devices.backend import upload
+from matmark.errors import MatmarkError
+from matmark.kernels import sources
+from matmark.kernels.xgemm import bind_xgemm
+from matmark.kernels.xgemm_parameters import NAMES, fault, shortage
+
+BASE = dict(zip(NAMES, (16, 16, 8, 2, 4, 4, 4, 4, 1, 1, 0, 0, 2, 2), strict=True))
+CHANGES = dict(zip(NAMES, (8, 24, 4, 4, 8, 2, 8, 2, 0, 0, 1, 1, 4, 1), strict=True))
+
+
+def product(backend, parameters, a, b, c, alpha, beta):
+    buffers = [upload(backend, each) for each in (a, b, c)]
+    bind_xgemm(backend, parameters, *buffers, alpha, beta)()
+    return backend.read(buffers[2])
+
+
+def operands(m, n, k, dtype):
+    generator = np.random.default_rng(0)
+    return [generator.integers(-4, 5, shape).astype(dtype) for shape in ((m, k), (k, n), (m, n))]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@given(shape=st.tuples(*[st.integers(1, 70)] * 3), alpha=st.sampled_from([1, -1.5, 0]), beta=st.sampled_from([0, 0.5]))
+def test_any_shape_alpha_and_beta(opencl, dtype, shape, alpha, beta):
+    a, b, c = operands(*shape, dtype)
+    expected = alpha * a @ b + beta * c
+    if beta == 0:
+        c[:] = np.nan
+    if alpha == 0:
+        a[:] = np.nan
+    np.testing.assert_array_equal(product(opencl, BASE, a, b, c, alpha, beta), expected)
+
+
+def random_sets(count):
+    chance, found = random.Random(0), []
+    while len(found) < count:
+        candidate = {name: chance.choice([BASE[name], CHANGES[name]]) for name in NAMES}
+        found += [candidate] * (not fault(candidate))
+    return found
+
+
+@pytest.mark.parametrize("parameters", [BASE | {name: CHANGES[name]} for name in NAMES] + random_sets(4))
+def test_every_parameter_keeps_the_answer(opencl, parameters):
+    for shape in ((67, 93, 37), (64, 96, 32)):
+        a, b, c = operands(*shape, np.float32)
+        np.testing.assert_array_equal(product(opencl, parameters, a, b, c, 2, -1), 2 * a @ b - c)
+
+
+@pytest.mark.parametrize("strided", [0, 1])
+def test_tiles_threads_strides_and_vectors_divide_c_as_in_clblast(opencl, monkeypatch, strided):
+    """Each thread stores its own number in place of its result."""
+    real_read = sources.read
+    stamp = "(realM)(thread + 100 * (get_group_id(0) + 10 * get_group_id(1)))"
+    monkeypatch.setattr(sources, "read", lambda *names: real_read(*names).replace("alpha * sums[j][i]", stamp))
+    p = BASE | {"MWG": 48, "NWG": 16, "NDIMC": 2, "VWM": 4, "KWG": 4, "STRM": strided, "STRN": 1 - strided}
+    owners = product(opencl, p, *operands(32, 96, 4, np.float32), 1, 0)
+
+    def owner(size, side):
+        tile, width, threads = p[f"{side}WG"], p[f"VW{side}"], p[f"{side}DIMC"]
+        within = np.arange(size) % tile
+        thread = within // width % threads if p[f"STR{side}"] else within // (tile // threads)
+        return thread, np.arange(size) // tile
+
+    (thread_m, group_m), (thread_n, group_n) = owner(96, "M"), owner(32, "N")
+    expected = (thread_m + 100 * group_m)[None] + (p["MDIMC"] * thread_n + 1000 * group_n)[:, None]
+    np.testing.assert_array_equal(owners, expected)
+
+
+@pytest.mark.parametrize(
+    "change, rule",
+    [
+        ({"KWI": 3}, "KWG must be a multiple of KWI"),
+        ({"KWG": 2}, "MDIMC·NDIMC/MDIMA"),
+        ({"MWG": 12}, "MDIMC·VWM"),
+        ({"NDIMB": 16, "VWN": 4}, "NDIMB·VWN"),
+        ({"VWM": 3}, "VWM cannot be 3"),
+        ({"SA": 2}, "SA must be 0 or 1"),
+        ({"KREG": 1}, "KREG"),
+    ],
+)
+def test_invalid_sets_name_the_rule(opencl, change, rule):
+    with pytest.raises(MatmarkError, match=rule):
+        product(opencl, BASE | change, *operands(4, 4, 4, np.float32), 1, 0)
+
+
+def test_local_memory_follows_sa_and_sb():
+    assert shortage(BASE, 4, 256, 1024) == ""
+    assert "1,024 bytes" in shortage(BASE, 4, 256, 1023)
+    assert shortage(BASE | {"SB": 0}, 4, 256, 512) == ""
