@@ -1,13 +1,14 @@
 """Times a run's cuBLAS cases again with NVBench, and prints how far the two methods are apart.
 
     ./run uv pip install cuda-bench
-    ./run python benchmarks/nvbench_agreement.py results RUN [SECONDS]
+    ./run python benchmarks/nvbench_agreement.py results RUN
 
-NVBench takes as many samples as the run did, so that the card is under a like load. With SECONDS it keeps on
-for that long instead.
+NVBench takes as many samples as the run did, with the same rest after each, so that the load is equal. It flushes
+the cache by writing, where matmark reads; the last columns show matmark's clock with a flush that writes.
 """
 
 import json
+import statistics
 import sys
 import tempfile
 import time
@@ -18,33 +19,56 @@ from typing import Any
 import cupy
 from cuda import bench
 
-from matmark.devices.backend import upload
+from matmark.devices.backend import Launch, upload
 from matmark.devices.cuda import CudaBackend
 from matmark.kernels.cublas import bind_cublas
+from matmark.measure.clocks import clock_for
+from matmark.measure.sampler import LONGEST_REST_MS
 from matmark.records.case import DTYPE_NAMES, Case
 from matmark.records.store import Store
 from matmark.suites.dense import DenseProblem
 
 SHORTEST_MS = 0.04
+BUSY_MS = 0.3  # matmark's busy kernel before each sample
 REST_SECONDS = 0.5  # the card also rests between matmark's cases, while the host verifies
 
 
-def benchmark_of(backend: CudaBackend, case: Case) -> Callable[[Any], None]:
+def median_after_writing_ms(backend: CudaBackend, launch: Launch, rest_ms: float) -> float:
+    cache = backend.empty((backend.traits.cache_bytes,), "uint8").handle
+    samples_ms = []
+    for _ in range(21):
+        time.sleep(rest_ms / 1e3)
+        cache.data.memset_async(0, cache.nbytes)
+        samples_ms.append(clock_for(backend).time_ms(launch))
+    return statistics.median(samples_ms)
+
+
+def benchmark_of(
+    backend: CudaBackend, case: Case, rest_ms: float, after_writing_ms: dict[str, float]
+) -> Callable[[Any], None]:
     def benchmark(state: Any) -> None:
         m, n, k = case.shape or ()
         problem = DenseProblem(m, n, k, DTYPE_NAMES[case.precision], alpha=1, beta=0.5)
         a, b, c = (upload(backend, operand) for operand in problem.operands)
         launch = bind_cublas(str(case.problem["mode"]), a, b, c, problem.alpha, problem.beta)
+        after_writing_ms[case.label] = median_after_writing_ms(backend, launch, rest_ms)
+
+        def sample(_: object, timer: Any) -> None:
+            time.sleep(rest_ms / 1e3)
+            timer.start()
+            launch()
+            timer.stop()
+
         with cupy.cuda.ExternalStream(state.get_stream().addressof()):
             launch()
             backend.synchronize()
             time.sleep(REST_SECONDS)
-            state.exec(lambda _: launch(), batched=False)
+            state.exec(sample, timer=True)
 
     return benchmark
 
 
-def main(results: str, run: str, seconds: str = "1e-6") -> None:
+def main(results: str, run: str) -> None:
     timings = [
         (record.case, record.timing)
         for record in Store(Path(results)).read().records
@@ -52,22 +76,29 @@ def main(results: str, run: str, seconds: str = "1e-6") -> None:
         if record.timing and record.timing.median_ms > SHORTEST_MS
     ]
     backend = CudaBackend(0)
+    after_writing_ms: dict[str, float] = {}
     for case, timing in timings:
-        entry = bench.register(benchmark_of(backend, case)).set_name(case.label).set_throttle_threshold(0)
+        rest_ms = min(timing.median_ms, LONGEST_REST_MS) + BUSY_MS
+        entry = bench.register(benchmark_of(backend, case, rest_ms, after_writing_ms))
+        entry.set_name(case.label).set_throttle_threshold(0)
         entry.set_min_samples(len(timing.samples_ms)).set_stopping_criterion("stdrel")
-        entry.set_criterion_param_float64("min-time", float(seconds)).set_criterion_param_float64("max-noise", 1)
+        entry.set_criterion_param_float64("min-time", 1e-6).set_criterion_param_float64("max-noise", 1)
     with tempfile.NamedTemporaryFile(suffix=".json") as output:
         bench.run_all_benchmarks(["nvbench", "--devices", "0", "--json", output.name])
         report = json.loads(Path(output.name).read_text())
-    print("case,matmark_us,nvbench_us,nvbench_samples,nvbench_clock_mhz,difference_percent")
+    print(
+        "case,matmark_us,nvbench_us,nvbench_samples,nvbench_clock_mhz,difference_percent,after_writing_us,then_percent"
+    )
     for (case, timing), entry in zip(timings, report["benchmarks"], strict=True):
         found = {each["tag"]: each["data"][0]["value"] for each in entry["states"][0]["summaries"] if each.get("data")}
         ours_us, theirs_us = (
             1e3 * timing.median_ms,
-            1e6 * float(found.get("nv/cold/time/gpu/median") or found["nv/cold/time/gpu/mean"]),
+            1e6 * float(found["nv/cold/time/gpu/median"]),
         )
         load = f"{found['nv/cold/sample_size']},{float(found['nv/cold/sm_clock_rate/mean']) / 1e6:.0f}"
-        print(f"{case.label},{ours_us:.1f},{theirs_us:.1f},{load},{100 * (ours_us / theirs_us - 1):+.1f}")
+        written_us = 1e3 * after_writing_ms[case.label]
+        gap, written_gap = (f"{100 * (each / theirs_us - 1):+.1f}" for each in (ours_us, written_us))
+        print(f"{case.label},{ours_us:.1f},{theirs_us:.1f},{load},{gap},{written_us:.1f},{written_gap}")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ from matmark.devices.backend import Array, Buffer, Defines, Launch, Traits, as_c
 from matmark.errors import BuildError, Unsupported
 from matmark.records.case import BackendName
 
+_OUT_OF_MEMORY = 2  # cudaErrorMemoryAllocation
+
 
 def compile_for(source: str, defines: Defines, architecture: int) -> bytes:
     """Machine code, or PTX for a card newer than NVRTC. CuPy's own compiler would flush subnormal numbers to zero."""
@@ -69,7 +71,7 @@ class CudaBackend:
         try:
             return Buffer(cupy.empty(max(math.prod(shape), 1), dtype), shape, np.dtype(dtype))
         except runtime.CUDARuntimeError as error:
-            if error.status == runtime.errorMemoryAllocation:
+            if error.status == _OUT_OF_MEMORY:
                 raise MemoryError(f"{math.prod(shape) * np.dtype(dtype).itemsize:,} bytes are not free") from None
             raise
 

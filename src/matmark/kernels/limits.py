@@ -8,8 +8,6 @@ from numpy.typing import DTypeLike
 from matmark.devices.backend import Buffer, KernelBackend, Launch
 from matmark.kernels.program import build, group_size
 
-FMA_STEPS = 2000  # half counts exactly up to 2048
-
 
 @dataclass(frozen=True)
 class Streaming:
@@ -37,20 +35,22 @@ class FmaChains:
     group: int
     chains: int
     lanes: int
+    steps: int
 
     @classmethod
     def of(cls, backend: KernelBackend, dtype: DTypeLike) -> "FmaChains":
         traits = backend.traits
         lanes = min(16, max(1, traits.vector_bytes // np.dtype(dtype).itemsize))
+        steps = 2000 if np.dtype(dtype) == np.float16 else 10000  # half counts exactly only up to 2048
         if traits.is_cpu:  # twelve chains and both constants fit sixteen registers
-            return cls(threads=traits.compute_units * 2048, group=1, chains=12, lanes=lanes)
-        return cls(threads=traits.compute_units * 8192, group=group_size(backend), chains=16, lanes=lanes)
+            return cls(threads=traits.compute_units * 512, group=1, chains=12, lanes=lanes, steps=steps)
+        return cls(threads=traits.compute_units * 8192, group=group_size(backend), chains=8, lanes=lanes, steps=steps)
 
     @property
     def elements(self) -> int:
         return self.threads * self.chains * self.lanes
 
     def bind(self, backend: KernelBackend, a_and_b: Buffer, start: Buffer, finish: Buffer) -> Launch:
-        program = build(backend, ("fma.cl",), start.dtype, CHAINS=self.chains, LANES=self.lanes, STEPS=FMA_STEPS)
+        program = build(backend, ("fma.cl",), start.dtype, CHAINS=self.chains, LANES=self.lanes, STEPS=self.steps)
         groups = (self.threads // self.group,)
         return program.bind("fma_chains", groups, (self.group,), self.threads, a_and_b, start, finish)

@@ -9,7 +9,8 @@ from matmark.measure.clocks import clock_for
 from matmark.measure.trial import Trial
 from matmark.records.record import Conditions, Timing
 
-_WARM_UP_MS = 20
+LONGEST_REST_MS = 50
+_WARM_UP_MS = 10
 _BATCH_MS = 100
 _LARGEST_BATCH = 10
 _WARM_LAUNCHES = 10  # as in the A5000 report
@@ -45,6 +46,9 @@ class Sampler:
             if not sample_ms > 0:
                 raise MatmarkError(f"the device's clock gave an impossible time, {sample_ms} ms")
             self._samples_ms.append(_rounded(sample_ms))
+            if not self.trial.backend.traits.is_cpu:
+                # Without a rest a card meets its power limit within 50 ms, and each kernel would slow the next.
+                time.sleep(min(sample_ms, LONGEST_REST_MS) / 1e3)
             if len(self._samples_ms) == median.MOST_SAMPLES or time.perf_counter() - started > _BATCH_MS / 1e3:
                 break
         self._seconds_left -= time.perf_counter() - started

@@ -4,7 +4,7 @@ import numpy as np
 
 from matmark.devices.backend import Array, KernelBackend, fill_with_nan, require_dtype, upload
 from matmark.devices.device import Device
-from matmark.kernels.limits import FMA_STEPS, FmaChains, Streaming
+from matmark.kernels.limits import FmaChains, Streaming
 from matmark.measure import verify
 from matmark.measure.trial import SEED, Facts, Trial
 from matmark.records.case import DTYPE_NAMES, Case
@@ -72,14 +72,14 @@ class LimitsBench:
             return backend.read(finish).astype(np.promote_types(dtype, np.float32), copy=False)
 
         def check_exact() -> None:  # counts the steps
-            verify.exact(run(self._signs, 1, 1), np.resize(self._signs.astype(np.int16) + FMA_STEPS, start.shape))
+            verify.exact(run(self._signs, 1, 1), np.resize(self._signs.astype(np.int16) + plan.steps, start.shape))
 
         def check_close() -> Facts:
             # The chain keeps swinging between x and b - x, so the units work on changing bits throughout.
             b, x = dtype.type(0.3), self._values.astype(dtype).astype(np.float64)
-            limit = verify.dense_limit(FMA_STEPS, float(np.finfo(dtype).eps) / 2)
+            limit = verify.dense_limit(plan.steps, float(np.finfo(dtype).eps) / 2)
             return {
                 "rel_error": verify.dense(run(x, -1, float(b)), np.resize(x, start.shape), limit, typical_element=0)
             }
 
-        return Trial(backend, launch, check_exact, check_close, {"flops": 2 * FMA_STEPS * plan.elements})
+        return Trial(backend, launch, check_exact, check_close, {"flops": 2 * plan.steps * plan.elements})
