@@ -1,4 +1,4 @@
-"""matmark: measures GEMM, a tuned xgemm and SpMV, and builds tables, figures and reports. See README.md."""
+# matmark measures GEMM, a tuned xgemm and SpMV, and builds tables, figures and reports. See README.md.
 
 from snakemake.utils import min_version
 

@@ -1,6 +1,6 @@
 """The protocol that every back end follows. Kernels, suites and clocks know a device only through it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -37,7 +37,7 @@ class Traits:
     dtypes: frozenset[str] = frozenset({"float32", "float64"})
 
 
-class Backend(Protocol):
+class Backend(Hashable, Protocol):
     name: BackendName
     traits: Traits
 

@@ -3,12 +3,14 @@
 import ctypes
 import functools
 import os
+import sys
 import tempfile
 from pathlib import Path
 
 import pyopencl as cl
 
 _NVIDIA_LIBRARY = "libnvidia-opencl.so.1"
+_DEVICE_UUID = 0x106A  # CL_DEVICE_UUID_KHR
 _VENDORS = Path("/etc/OpenCL/vendors")
 
 
@@ -51,3 +53,13 @@ def devices(platform: cl.Platform) -> list[cl.Device]:
         return list(platform.get_devices())
     except cl.Error:  # a platform whose card is absent
         return []
+
+
+def uuid_of(device: cl.Device) -> str:
+    """Empty if the device has none. PyOpenCL lacks this query, so it goes to the loader that PyOpenCL links."""
+    if "cl_khr_device_uuid" not in device.extensions.split():
+        return ""
+    uuid = ctypes.create_string_buffer(16)
+    get_info = ctypes.CDLL(sys.modules["pyopencl._cl"].__file__).clGetDeviceInfo
+    failed = get_info(ctypes.c_void_p(device.int_ptr), _DEVICE_UUID, ctypes.c_size_t(len(uuid)), uuid, None)
+    return "" if failed or not any(uuid.raw) else uuid.raw.hex()

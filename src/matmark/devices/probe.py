@@ -57,11 +57,8 @@ def list_opencl() -> list[OpenclDevice]:
     for platform_index, owner in enumerate(icd.platforms()):
         for device_index, device in enumerate(icd.devices(owner)):
             extensions = device.extensions.split()
-            uuid = pci = ""
-            with contextlib.suppress(cl.Error, AttributeError):
-                if "cl_khr_device_uuid" in extensions:
-                    uuid = bytes(device.get_info(cl.device_info.UUID_KHR)).hex()
-            with contextlib.suppress(cl.Error, AttributeError):
+            pci = ""
+            with contextlib.suppress(cl.Error):
                 if "cl_nv_device_attribute_query" in extensions:
                     pci = f"{device.pci_bus_id_nv:02x}:{device.pci_slot_id_nv >> 3:02x}"
             supported = {
@@ -74,7 +71,7 @@ def list_opencl() -> list[OpenclDevice]:
                     index=(platform_index, device_index),
                     model=device.name.strip(),
                     is_cpu=bool(device.type & cl.device_type.CPU),
-                    uuid=uuid if uuid.strip("0") else "",
+                    uuid=icd.uuid_of(device),
                     pci=pci,
                     memory_bytes=device.global_mem_size,
                     version=device.version.split()[1],

@@ -70,8 +70,7 @@ class Worker:
             self._process.wait(_KILL_SECONDS)
         with self._output:
             self._output.seek(0)
-            printed = self._output.read().decode(errors="replace")
-        return printed
+            return self._output.read().decode(errors="replace")
 
     def _send(self, message: object) -> None:
         with contextlib.suppress(OSError):  # a dead worker is noticed, and explained, on receiving

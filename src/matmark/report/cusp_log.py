@@ -44,7 +44,8 @@ def _result_line(outcome: Outcome) -> str:
     gbps = outcome.facts.get("gbps", outcome.rate("bytes", warm=True))
     # CUSP's "L2 error" is the square of the relative error.
     error = float(outcome.facts.get("l2_error_printed", float(outcome.facts.get("rel_error", 0)) ** 2))
-    return f"\t{kernel:<20}: {outcome.timing.warm_ms:8.4f} ms ( {gflops:5.2f} GFLOP/s {gbps:5.1f} GB/s) [L2 error {error:f}]"
+    rates = f"{gflops:5.2f} GFLOP/s {gbps:5.1f} GB/s"
+    return f"\t{kernel:<20}: {outcome.timing.warm_ms:8.4f} ms ( {rates}) [L2 error {error:f}]"
 
 
 def results(outcomes: Sequence[Outcome], name: str) -> str:

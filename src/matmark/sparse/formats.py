@@ -4,6 +4,7 @@ Each has `arrays`, what a device holds; `counted_bytes`, CUSP's figure; and `mat
 """
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -124,6 +125,7 @@ class Pattern:
     def layout(self, format_name: str) -> Layout:
         """Raises Refused where CUSP would refuse the format."""
         if format_name not in self._layouts:
+            build: dict[str, Callable[[], Layout]]
             build = {"csr": self._csr, "coo": self._coo, "dia": self._dia, "ell": self._ell, "hyb": self._hyb}
             started = time.perf_counter()
             self._layouts[format_name] = build[format_name]()

@@ -54,6 +54,8 @@ def _fault_at_entry(file: Path, entry: int, cause: str) -> MatrixError:
 def _positions(header: Header, table: Array) -> tuple[Array, Array]:
     if header.coordinate:
         return table["index"][:, 0] - 1, table["index"][:, 1] - 1
+    columns: Array
+    rows: Array
     if header.symmetry == "general":
         columns, rows = np.indices((header.cols, header.rows), np.int32).reshape(2, header.entries)
     else:

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from matmark.errors import MatrixError
 
-_CHUNK_CHARACTERS = 1 << 22
+_CHUNK_BYTES = 1 << 22
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open}
 
 
@@ -51,5 +51,5 @@ def open_text(path: Path) -> Iterator[IO[str]]:
 
 
 def chunks(text: IO[str]) -> Iterator[str]:
-    while chunk := text.read(_CHUNK_CHARACTERS):
-        yield chunk + text.readline(_CHUNK_CHARACTERS)
+    while chunk := text.read(_CHUNK_BYTES):
+        yield chunk + text.readline(_CHUNK_BYTES)

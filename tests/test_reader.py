@@ -1,0 +1,154 @@
+import bz2
+import csv
+import gzip
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import io, sparse
+
+import matmark
+from matmark.errors import MatrixError
+from matmark.sparse import opening
+
+DATA = Path(__file__).parent / "data"
+BANNER = "%%MatrixMarket matrix coordinate real general\n"
+CLEAN = BANNER + "% a comment\n2 3 3\n1 1 1.5\n2 3 -2e3\n1 2 0\n"
+REFUSALS = {
+    "dims_over_int32.mtx": "line 2: .* rows exceed 32-bit indices",
+    "too_few_entries.mtx": "promises 3 entries, but the file has 2",
+    "missing_value.mtx": "line 4: the entry has no value",
+    "zero_based.mtx": "line 3: .*index 0",
+    "sym_both_triangles.mtx": r"line \d: .*symmetric file holds both triangles",
+    "skew_with_diagonal.mtx": "line 3: nonzero diagonal entry in a skew-symmetric file",
+    "decimal_comma.mtx": "line 3: the value '1,5' is not a number",
+    "extra_column.mtx": "line 3: four fields in a real file",
+}
+
+
+def rows_of(path):
+    return list(csv.DictReader(path.read_text().splitlines(), delimiter="\t"))
+
+
+def read(tmp_path, content):
+    path = tmp_path / "m.mtx"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return matmark.read_matrix(path)
+
+
+@pytest.mark.parametrize("case", rows_of(DATA / "cases.tsv"), ids=lambda case: case["file"])
+def test_files_that_readers_get_wrong(case):
+    path = DATA / "cases" / case["file"]
+    if case["expected"].startswith("refuse"):
+        with pytest.raises(MatrixError, match=f"{re.escape(path.name)}, .*{REFUSALS[path.name]}"):
+            matmark.read_matrix(path)
+        return
+    matrix = matmark.read_matrix(path)
+    assert isinstance(matrix, sparse.csr_array)
+    assert (*matrix.shape, matrix.nnz) == (int(case["rows"]), int(case["cols"]), int(case["entries"]))
+    assert list(matrix @ np.arange(1, matrix.shape[1] + 1)) == [float(word) for word in case["expected"].split(",")]
+
+
+def test_real_matrices(shared):
+    for case in rows_of(shared / "matrices/real.tsv"):
+        matrix = matmark.read_matrix(shared / "matrices/real" / case["file"])
+        found = (*matrix.shape, matrix.nnz, np.count_nonzero(matrix.data == 0), np.diff(matrix.indptr).max())
+        assert found == tuple(int(case[name]) for name in ("rows", "cols", "entries", "explicit_zeros", "max_row"))
+        assert np.abs(matrix.data).sum() == pytest.approx(float(case["sum_abs"]), rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("comment", "comment by Müller").encode("latin-1"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(" ", "\t"),
+        CLEAN.replace(" ", "   ").replace("\n", " \n "),
+        CLEAN.upper(),
+        "\n" + CLEAN.replace("\n", "\n\n"),
+        CLEAN.replace("e3", "D+03").replace("1 1 1.5", "+1 01 +.15e1"),
+        CLEAN.replace("1.5\n", "1.5 % why\n% more\n") + "% the end",
+        CLEAN.rstrip(),
+        gzip.compress(CLEAN.encode(), mtime=0),
+        bz2.compress(CLEAN.encode()),
+    ],
+    ids=range(14),
+)
+def test_ordinary_variations_read_like_the_clean_file(tmp_path, content):
+    matrix = read(tmp_path, content)
+    assert (matrix.toarray().tolist(), matrix.nnz) == ([[1.5, 0, 0], [0, 0, -2000]], 3)
+
+
+@pytest.mark.parametrize(
+    "content, message",
+    [
+        ("", "line 1: the file is empty"),
+        ("<!DOCTYPE html>\n", "line 1: not a Matrix Market file"),
+        (BANNER, "ends before its size line"),
+        (BANNER.replace("real", "quaternion") + "1 1 0\n", "line 1: the banner's field is 'quaternion'"),
+        (BANNER.replace("general", "symmetric") + "2 3 0\n", "line 2: a symmetric matrix must be square"),
+        (BANNER + "2 -3 1\n", "line 2: the size line must be whole numbers"),
+        (CLEAN + "2 2 1\n", "line 7: the header promises 3 entries, but the file has more"),
+        (CLEAN.replace("2 3 -", "2 4 -"), "line 5: column index 4 is outside 1 to 3"),
+        (CLEAN.replace("2 3 -", "2 4294967297 -"), "line 5: column index 4294967297 is outside"),
+        (CLEAN.replace("2 3 -", "1.5 3 -"), "line 5: the row index '1.5' is not a whole number"),
+        (CLEAN.replace("-2e3", "1e999"), "line 5: the value '1e999' is beyond double precision"),
+        (CLEAN.replace("1.5\n2", "\n1.5 2"), "line 4: the entry has no value"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut off"),
+        *[
+            (CLEAN.replace("-2e3", word), f"line 5: the value '{re.escape(word)}' is not a number")
+            for word in (
+                "nan",
+                "inf",
+                "1.2.3",
+                "1e",
+                "1e+",
+                "1-2",
+                "--1",
+                "+-1",
+                ".",
+                "e5",
+                "1e2.5",
+                "1e2e3",
+                "0x1",
+                "1_0",
+            )
+        ],
+    ],
+    ids=lambda value: str(value)[-30:],
+)
+def test_a_refusal_names_the_file_the_line_and_the_cause(tmp_path, content, message):
+    with pytest.raises(MatrixError, match=f"m.mtx.*{message}"):
+        read(tmp_path, content)
+
+
+def test_lines_are_counted_across_chunks(tmp_path, monkeypatch):
+    monkeypatch.setattr(opening, "_CHUNK_BYTES", 64)
+    body = "".join(f"{row} 1 1.0\r\n\r\n" for row in range(1, 100))
+    assert read(tmp_path, BANNER + "100 1 99\n" + body).sum() == 99
+    with pytest.raises(MatrixError, match="line 201: the value 'x'"):
+        read(tmp_path, BANNER + "100 1 100\n" + body + "100 1 x\n")
+
+
+@given(
+    seed=st.integers(0, 999),
+    symmetry=st.sampled_from(["general", "symmetric", "skew-symmetric", "hermitian"]),
+    is_complex=st.booleans(),
+    as_array=st.booleans(),
+)
+def test_what_scipy_writes_reads_back_exactly(tmp_path, seed, symmetry, is_complex, as_array):
+    random = np.random.default_rng(seed)
+    dense = random.normal(size=(5, 5)) + (
+        1j * random.normal(size=(5, 5)) if is_complex or symmetry == "hermitian" else 0
+    )
+    dense *= random.random((5, 5)) < 0.5
+    mirrored = {"symmetric": dense.T, "skew-symmetric": -dense.T, "hermitian": dense.conj().T}
+    dense = dense + mirrored[symmetry] if symmetry in mirrored else dense[:3]
+    io.mmwrite(tmp_path / "m.mtx", dense if as_array else sparse.coo_array(dense), symmetry=symmetry, precision=17)
+    np.testing.assert_array_equal(matmark.read_matrix(tmp_path / "m.mtx").toarray(), dense)

@@ -1,0 +1,78 @@
+import re
+
+import pandas as pd
+import pytest
+from builders import record
+from conftest import ROOT
+
+from matmark.records.case import Case
+from matmark.records.store import Store
+from matmark.report import figures, style, tables, text_reports
+
+
+@pytest.fixture(scope="module")
+def published():
+    return [each for each in Store(ROOT / "results").read().records if each.run == "published"]
+
+
+def spmv_record(matrix, **fields):
+    case = Case(
+        suite="spmv", backend="cuda", kernel="hyb", precision="double", problem={"matrix": matrix, "sha256": "1"}
+    )
+    facts = {"rows": 3, "cols": 3, "entries": 10**6, "flops": 2 * 10**6, "bytes": 24 * 10**6, "rel_error": 0.01}
+    return record(case=case, facts=facts, **fields)
+
+
+def test_the_published_rows(published):
+    gemm, spmv = tables.table(published, "gemm"), tables.table(published, "spmv")
+    assert len(gemm) == 37
+    assert gemm["mse"].isna().all()
+    assert gemm["mse_printed"].notna().all()
+    assert spmv["status"].value_counts().to_dict() == {"ok": 24, "refused": 12}
+    assert spmv.loc[spmv["status"] == "refused", ["time_ms", "gflops"]].isna().all(axis=None)
+
+
+def test_the_reports_of_published_rows_are_the_old_reports(published, shared, tmp_path):
+    text_reports.write_reports(published, tmp_path)
+    report = (shared / "sources/a5000-gemm-report.txt").read_text()
+    assert (tmp_path / "published/a5000/gemm.txt").read_text().strip() == report[
+        report.index("A5000 results") :
+    ].strip()
+    logs = (shared / "sources/cusp-pwtk-logs.txt").read_text().split("Computing SpMV")[1:]
+    for card, log in zip(("titan", "680", "580"), logs, strict=True):
+        ours = (tmp_path / f"published/geforce-gtx-{card}/spmv.txt").read_text().expandtabs()
+        theirs = re.sub(r"\(/\S+/pwtk.mtx\)", "(pwtk)", log[: log.index("\nreal")])
+        assert ours[ours.index("Read matrix") :] == theirs[theirs.index("Read matrix") :]
+    assert ours == "\nComputing SpMV" + theirs  # the 580 was alone in its machine, as a report's card is
+
+
+def test_tables_use_the_cold_time_and_old_formats_the_warm_one():
+    measured = spmv_record("m", time_ms=0.02)
+    row = tables.table([measured], "spmv").iloc[0]
+    assert list(row[["time_ms", "gflops", "gbps", "warm_gflops"]]) == [0.02, 100, 1200, 200]
+    line = "\thyb                 :   0.0100 ms ( 200.00 GFLOP/s 2400.0 GB/s) [L2 error 0.000100]\n"
+    assert text_reports.spmv_report([measured]).endswith(line)
+
+
+def test_names_stay_text_in_tables_and_figures(tmp_path):
+    names = ["=1+1", r"$\frac{$", 'a,"b"\nc', "é"]
+    records = [spmv_record(name) for name in names]
+    tables.write_tables(records, tmp_path)
+    assert set(pd.read_csv(tmp_path / "spmv.csv")["matrix"]) == {"'=1+1", *names[1:]}
+    assert [path.name for path in figures.write_figures(records, tmp_path)] == [
+        f"spmv-double.{extension}" for extension in ("pdf", "svg", "png")
+    ]
+
+
+def test_figures_show_the_records_values_under_the_right_names(published):
+    with style.drawing():
+        drawn = dict(figures.draw([*published, spmv_record("generated:fem", time_ms=0.02)]))
+    pwtk, fem = drawn["spmv-double"].axes
+    assert [axes.get_title().split("\n")[0] for axes in (pwtk, fem)] == ["pwtk (published)", "generated:fem"]
+    assert [text.get_text() for text in pwtk.texts] == ["refused"] * 4
+    ((rate, place),) = fem.collections[0].get_offsets()
+    assert (rate, fem.yaxis.get_major_formatter()(place)) == (pytest.approx(200), "hyb")
+    assert len(pwtk.collections[0].get_offsets()) == 24
+    half = drawn["gemm"].axes[0]
+    assert half.get_title() == "half NORMAL"
+    assert list(half.lines[0].get_ydata()) == pytest.approx([5.92593, 25700.4, 59918.6, 84142.5, 96922.5])

@@ -1,0 +1,73 @@
+import pytest
+from builders import BUDGET, order, record
+from pydantic import ValidationError
+
+from matmark.devices.info import Stack
+from matmark.pipeline.job import as_record
+from matmark.pipeline.order import Ledger
+from matmark.records.record import Outcome, Timing
+from matmark.records.store import RecordWriter, Store
+
+
+def store(folder, *records):
+    for each in records:
+        writer = RecordWriter(folder, each.run, each.device, each.case.suite)
+        writer.append(each)
+    return writer.path
+
+
+def test_the_newest_record_of_each_run_device_and_key_counts(tmp_path):
+    store(tmp_path, record(2.0, day=2), record(1.0, day=1), record(3.0, run="other"), record(4.0, device="card-2"))
+    assert sorted(each.timing.median_ms for each in Store(tmp_path).read().records) == [2, 3, 4]
+
+
+def test_a_record_reads_back_whole(tmp_path):
+    written = record(facts={"flops": 2**60 + 1, "mse": 0.1, "note": "é\n"})
+    store(tmp_path, written)
+    assert Store(tmp_path).read().records == [written]
+
+
+def test_only_ok_records_have_a_time():
+    with pytest.raises(ValidationError):
+        record(status="wrong", timing=record().timing)
+    with pytest.raises(ValidationError):
+        record(status="failed", reason="")
+
+
+def test_damaged_and_newer_records_are_named_and_passed_over(tmp_path):
+    path = store(tmp_path, record())
+    good = path.read_text()
+    newer, incomplete = good.replace('"format":1', '"format":99'), good.replace('"status":"ok",', "")
+    path.write_text(newer + "[]\n" + good + incomplete + good[:50])
+    snapshot = Store(tmp_path).read()
+    assert snapshot.records == [record()]
+    expected = ["line 1: record of format 99", "line 2: damaged", "line 4: damaged record (status", "line 5: damaged"]
+    assert all(f"{path}, {text}" in problem for text, problem in zip(expected, snapshot.problems, strict=True))
+
+
+def test_another_folder_lends_only_its_published_and_reference_runs(tmp_path):
+    store(tmp_path / "checkout", record(run="reference"), record(run="private"))
+    assert [each.run for each in Store(tmp_path / "work", tmp_path / "checkout").read().records] == ["reference"]
+
+
+def test_what_is_pending(cpu, tmp_path):
+    def pending(wanted):
+        return [case.kernel for group in Ledger(Store(tmp_path)).pending(wanted) for case in group.cases]
+
+    wanted = order(cpu, "spmv", matrices="generated:fem", precisions="single", kernels="*_tex")
+    cases = Ledger(Store(tmp_path)).groups(wanted)[0].cases
+    timing = Timing(median_ms=1, warm_ms=1, clock="host")
+    outcomes = [
+        Outcome(case=cases[0], status="ok", timing=timing),
+        Outcome(case=cases[1].model_copy(update={"source_hash": "older"}), status="ok", timing=timing),
+        Outcome(case=cases[2], status="wrong", reason="r"),
+        Outcome(case=cases[3], status="refused", reason="r"),
+        Outcome(case=cases[4], status="skipped", reason="r", facts={"case_seconds": BUDGET.case_seconds}),
+    ]
+    store(tmp_path, *(as_record(wanted, outcome) for outcome in outcomes))
+    assert pending(wanted) == ["csr_scalar_tex", "csr_vector_tex", "hyb_tex"]
+    patient = wanted.model_copy(update={"budget": BUDGET.model_copy(update={"case_seconds": 1e6})})
+    assert pending(patient) == ["csr_scalar_tex", "csr_vector_tex", "ell_tex", "hyb_tex"]
+    updated = cpu.model_copy(update={"stacks": {**cpu.stacks, "opencl": Stack(driver="newer")}})
+    for change in ({"forced": True}, {"device": updated}, {"run": "other"}):
+        assert len(pending(wanted.model_copy(update=change))) == 6
