@@ -11,19 +11,25 @@ include: "workflow/rules/common.smk"
 rule all:
     """Measure what is missing, failed or out of date; build everything; fail if a case is wrong or failed."""
     input:
-        plan_then_figures,
+        "results/work/figures.done",
     log:
         "results/summary.txt",
     localrule: True
     conda:
-        ENVIRONMENT
+        CPU_ENVIRONMENT
     params:
+        bootstrap=invocation.bootstrap,
         plan=lambda wildcards: invocation.plan_json(),
+        work=str(invocation.folder),
+        aloud=invocation.is_module,  # a module's handlers do not run
+    message:
+        "Judging the cases that were asked for"
     script:
         "workflow/scripts/conclude.py"
 
 
 include: "workflow/rules/measure.smk"
+include: "workflow/rules/cluster.smk"
 include: "workflow/rules/report.smk"
 
 
@@ -32,4 +38,4 @@ onsuccess:
 
 
 onerror:
-    invocation.show_summary()
+    invocation.salvage()

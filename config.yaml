@@ -19,4 +19,10 @@ matrices:
 
 tune_seconds: 15 # the xgemm search, for each device and precision; 0 does not search
 case_seconds: 8 # a case predicted to take longer is skipped
+sample_seconds: 0.4 # sampling a case ends here, even if its median is not yet known to 1%
 hang_seconds: 120 # a step that takes longer has hung, and its case fails
+
+# For --profile profiles/slurm: a label for each kind of GPU. See docs/cluster.md.
+targets:
+#  a100: {partition: gpu, gpu_model: a100}
+queue_minutes: 240 # a target that has waited this long is left for the next run

@@ -21,6 +21,7 @@ def record(time_ms=1.0, day=1, status="ok", case=None, **fields):
         "reason": "" if status == "ok" else "a reason",
         "timing": Timing(median_ms=time_ms, warm_ms=time_ms / 2, clock="host") if status == "ok" else None,
         "run": "local",
+        "job": "job",
         "device": "card-1",
         "card": Card(id="card-1", model="Card"),
         "date": datetime(2026, 1, day, tzinfo=UTC),
@@ -44,6 +45,11 @@ def order(device, suite, budget=BUDGET, tune_seconds=0, forced=False, folder=Non
         tune_seconds=tune_seconds,
         forced=forced,
     )
+
+
+def without_job(records):
+    """The store gives each record its job's id."""
+    return [each.model_copy(update={"job": "job"}) for each in records]
 
 
 def table(folder, suite, run="local"):

@@ -20,6 +20,7 @@ FAULTS = {
     "also_good": "",
     "one_element": "if (chosen) sum += 2",
     "one_element_with_beta": "if (chosen && beta != 0) sum += 1",
+    "one_timed_element": "if (chosen && sum != floor(sum)) sum += 1",
     "unwritten_row": "if (row == 3) return",
     "nan": "if (chosen) sum = (sum - sum) / (sum - sum)",
     "crash": "if (chosen) c[(size_t)n << 40] = 1",
@@ -37,6 +38,8 @@ def spoil_on_host(fault, a, b, c, alpha, beta):
             product[5, 7] += 2
         elif fault == "nan":
             product[5, 7] = np.nan
+        elif fault == "no_beta":
+            product -= beta * c.handle if beta else 0
         elif fault == "zeros":
             product[:] = 0
         written = np.arange(len(product)) != (3 if fault == "unwritten_row" else -1)

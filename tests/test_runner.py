@@ -1,8 +1,9 @@
 """The checks can fail, and a bad kernel costs its own case alone."""
 
 import pytest
-from builders import BUDGET, request
+from builders import BUDGET, record, request
 
+from matmark.measure.forecast import Forecast
 from matmark.measure.group import Group
 from matmark.measure.messages import as_reason
 from matmark.measure.runner import Runner
@@ -20,20 +21,21 @@ def outcomes_of(device, backend, kernels, precision="single", k=64, budget=BUDGE
 
 
 def test_wrong_kernels_get_no_time(place):
-    faults = ["one_element", "one_element_with_beta", "unwritten_row", "nan"]
+    faults = ["one_element", "one_element_with_beta", "one_timed_element", "unwritten_row", "nan"]
     outcomes = outcomes_of(*place, ["good", *faults])
     assert outcomes["good"].status == "ok"
-    assert [(outcomes[fault].status, outcomes[fault].timing) for fault in faults] == [("wrong", None)] * 4
+    assert [(outcomes[fault].status, outcomes[fault].timing) for fault in faults] == [("wrong", None)] * 5
     assert "1 of 512 elements are wrong; the first, at [5, 7]" in outcomes["one_element"].reason
-    assert "on the timed operands" in outcomes["one_element_with_beta"].reason
+    assert "with alpha and beta" in outcomes["one_element_with_beta"].reason
+    assert "on the timed operands" in outcomes["one_timed_element"].reason
     assert "32 are NaN or were not written" in outcomes["unwritten_row"].reason
 
 
 def test_wrong_kernels_are_caught_at_the_tolerance_of_half(cpu):
-    faults = ["one_element", "unwritten_row", "nan", "zeros"]
+    faults = ["one_element", "unwritten_row", "nan", "zeros", "no_beta"]
     outcomes = outcomes_of(cpu, "host", ["good", *faults], "half", k=4096)
     assert outcomes["good"].status == "ok"
-    assert [(outcomes[fault].status, outcomes[fault].timing) for fault in faults] == [("wrong", None)] * 4
+    assert [(outcomes[fault].status, outcomes[fault].timing) for fault in faults] == [("wrong", None)] * 5
 
 
 def test_a_crash_a_build_error_and_no_memory_cost_one_case_each(place):
@@ -67,6 +69,26 @@ def test_a_lone_large_case_is_skipped_on_the_word_of_a_pilot(cpu):
     (outcome,) = measured(cpu, "gemm", budget, sizes=16384, precisions="single", modes="normal")
     assert outcome.status == "skipped"
     assert "case_seconds=0.01" in outcome.reason
+
+
+@pytest.mark.parametrize(
+    "known, shape, predicted",
+    [
+        ((512, 512, 512), (1024, 1000, 1024), True),
+        ((1, 1024, 1024), (1, 16384, 16384), True),
+        ((1, 4096, 4096), (1024, 4096, 4096), False),
+        ((1, 4096, 4096), (1024, 1024, 1024), False),
+    ],
+)
+def test_only_a_like_shape_predicts_a_time(known, shape, predicted):
+    def case(size):
+        return Case(
+            suite="xgemm", backend="host", kernel="k", precision="single", problem=dict(zip("mnk", size, strict=True))
+        )
+
+    forecast = Forecast()
+    forecast.learn(record(time_ms=1e6, case=case(known)))
+    assert (forecast.objection(case(shape), case_seconds=1, drives_display=False) is not None) == predicted
 
 
 def test_a_launch_that_would_freeze_a_display_is_skipped(cpu):

@@ -1,10 +1,12 @@
 import pytest
-from builders import BUDGET, order, record
+from builders import BUDGET, order, record, without_job
 from pydantic import ValidationError
 
 from matmark.devices.info import Stack
-from matmark.pipeline.job import as_record
-from matmark.pipeline.order import Ledger
+from matmark.pipeline.job import as_record, carry_out
+from matmark.pipeline.ledger import Ledger
+from matmark.pipeline.progress import Progress
+from matmark.records.case import Case
 from matmark.records.record import Outcome, Timing
 from matmark.records.store import RecordWriter, Store
 
@@ -24,7 +26,7 @@ def test_the_newest_record_of_each_run_device_and_key_counts(tmp_path):
 def test_a_record_reads_back_whole(tmp_path):
     written = record(facts={"flops": 2**60 + 1, "mse": 0.1, "note": "é\n"})
     store(tmp_path, written)
-    assert Store(tmp_path).read().records == [written]
+    assert without_job(Store(tmp_path).read().records) == [written]
 
 
 def test_only_ok_records_have_a_time():
@@ -40,7 +42,7 @@ def test_damaged_and_newer_records_are_named_and_passed_over(tmp_path):
     newer, incomplete = good.replace('"format":1', '"format":99'), good.replace('"status":"ok",', "")
     path.write_text(newer + "[]\n" + good + incomplete + good[:50])
     snapshot = Store(tmp_path).read()
-    assert snapshot.records == [record()]
+    assert without_job(snapshot.records) == [record()]
     expected = ["line 1: record of format 99", "line 2: damaged", "line 4: damaged record (status", "line 5: damaged"]
     assert all(f"{path}, {text}" in problem for text, problem in zip(expected, snapshot.problems, strict=True))
 
@@ -71,3 +73,59 @@ def test_what_is_pending(cpu, tmp_path):
     updated = cpu.model_copy(update={"stacks": {**cpu.stacks, "opencl": Stack(driver="newer")}})
     for change in ({"forced": True}, {"device": updated}, {"run": "other"}):
         assert len(pending(wanted.model_copy(update=change))) == 6
+
+
+def test_folders_name_the_run_and_device_and_a_json_file_is_one_record(tmp_path):
+    (folder := tmp_path / "runs/mine/renamed").mkdir(parents=True)
+    (folder / "x.json").write_text(record().model_dump_json(indent=2))
+    (folder / "y.json").write_text(record().model_dump_json().replace("limits", "gemm"))
+    snapshot = Store(tmp_path).read()
+    assert [(each.run, each.device) for each in snapshot.records] == [("mine", "renamed")]
+    assert "a case of gemm needs `m`" in snapshot.problems[0]
+
+
+def test_a_mended_files_failure_goes_but_its_namesakes_stays(tmp_path):
+    def version(sha256, origin, **fields):
+        problem = {"matrix": "m", "sha256": sha256}
+        return record(
+            case=Case(suite="spmv", backend="host", kernel="k", precision="single", problem=problem, origin=origin),
+            **fields,
+        )
+
+    store(tmp_path, version("1", "a", status="failed"), version("2", "b", status="failed"), version("3", "a", day=2))
+    assert sorted(each.case.problem["sha256"] for each in Store(tmp_path).read().records) == ["2", "3"]
+
+
+def test_a_larger_size_or_budget_searches_again_and_brings_the_peer_along(cpu, tmp_path):
+    def orders(sizes=32, tune_seconds=3):
+        return [
+            order(cpu, suite, tune_seconds=tune_seconds, sizes=sizes, precisions="single")
+            for suite in ("tuning", "xgemm")
+        ]
+
+    search, benchmark = orders()
+    own, peer = Ledger(Store(tmp_path)).groups(benchmark)[0].cases
+    found = Ledger(Store(tmp_path)).groups(search)[0].cases[0].model_copy(update={"parameters": own.parameters})
+    facts = {"tune_seconds": 3, "largest_size": 256}
+    store(
+        tmp_path,
+        *(
+            as_record(search, Outcome(case=case, status="ok", timing=record().timing, facts=facts))
+            for case in (found, own, peer)
+        ),
+    )
+    ledger = Ledger(Store(tmp_path))
+    assert [len(ledger.due(each)) for each in (orders(), orders(tune_seconds=1), orders(tune_seconds=4))] == [0, 0, 2]
+    assert [bool(ledger.pending(orders(sizes)[0])) for sizes in (300, 1024)] == [False, True]
+    retuned = found.model_copy(update={"parameters": own.parameters | {"KWI": 1}})
+    store(tmp_path, as_record(search, Outcome(case=retuned, status="ok", timing=record().timing, facts=facts)))
+    assert [case.kernel for case in Ledger(Store(tmp_path)).pending(benchmark)[0].cases] == ["xgemm", "numpy"]
+
+
+def test_a_back_end_that_is_broken_today_hides_no_time(cpu, tmp_path):
+    settings = {"precisions": "single", "kernels": "fma"}
+    carry_out(order(cpu, "limits", **settings), tmp_path, Progress("test"))
+    broken = order(cpu.without("opencl", "no linker"), "limits", forced=True, precisions="single,double", kernels="fma")
+    carry_out(broken, tmp_path, Progress("test"))
+    statuses = {each.case.precision: each.status for each in Store(tmp_path).read().records}
+    assert statuses == {"single": "ok", "double": "unsupported"}

@@ -62,7 +62,7 @@ def test_the_winner_is_the_fastest_that_is_right_on_every_shape(cpu, monkeypatch
     assert any(each.status == "ok" and each.case.parameters["STRN"] == 0 for each in log)
     assert winner.case.parameters["STRN"] == 1
     assert winner.case.parameters["KWG"] == min(each["KWG"] for each in right)
-    assert min(each.case.parameters["KWG"] for each in log if each.status == "ok") == 4
+    assert min(each.timing.median_ms for each in log if each.timing) < log[0].timing.median_ms
     assert 30 <= winner.facts["candidates"] <= 40
 
 

@@ -12,9 +12,7 @@ from test_reader import DATA, rows_of
 
 from matmark.sparse.cusp import KERNEL_FORMATS
 
-SMALL = (
-    "device: cpu\nsizes: 24,33x17x9\nprecisions: half,single\nmodes: NORMAL,FAST_TF32\ntune_seconds: 1\nmatrices: in\n"
-)
+SMALL = "device: cpu\nsizes: 24,33x17x9\nprecisions: half,single\nmodes: NORMAL,FAST_TF32\ntune_seconds: 1\nsample_seconds: 0\nmatrices: in\n"
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +87,7 @@ def test_the_next_run_retries_only_what_failed_and_the_one_after_nothing(folder,
 
 def test_forcing_measures_again_and_keeps_the_old(folder, snakemake):
     before = record_files(folder)
-    done = snakemake(folder, "-F", "--config", "suites=gemm", "precisions=single", "modes=normal")
+    done = snakemake(folder, "-F", "--until", "tables", "--config", "suites=gemm", "precisions=single", "modes=normal")
     assert "2 cases, 2 of them new" in done.stdout
     assert before.items() < record_files(folder).items()
 
@@ -124,11 +122,32 @@ def test_a_bad_setting_stops_the_run_before_any_job(tmp_path, snakemake, setting
     assert not (tmp_path / "results/runs").exists()
 
 
+@pytest.mark.parametrize("arguments, measures", [("-R tables", True), ("tables all", True), ("figures -F", False)])
+def test_whether_a_call_measures_depends_on_its_targets_alone(tmp_path, snakemake, arguments, measures):
+    for seed in "012":
+        settings = ("--config", "device=cpu", "suites=gemm", "kernels=numpy", "run=007")
+        done = snakemake(
+            tmp_path, *arguments.split(), "--dry-run", *settings, env={**os.environ, "PYTHONHASHSEED": seed}
+        )
+        assert ("Measuring gemm" in done.stdout, done.returncode) == (measures, 0)
+    assert all('"run":"007"' in path.read_text() for path in tmp_path.glob("results/work/*/*/gemm/*.json"))
+
+
 def test_real_matrices_verify_or_are_refused(tmp_path, snakemake, shared, cpu):
     real = {row["file"].removesuffix(".mtx"): row for row in rows_of(shared / "matrices/real.tsv")}
     names = ["bayer10", "lp_e226", "young1c"]
     files = ",".join(str(shared / f"matrices/real/{name}.mtx") for name in names)
-    done = snakemake(tmp_path, "--config", "device=cpu", "suites=spmv", "precisions=single", f"matrices={files}")
+    done = snakemake(
+        tmp_path,
+        "--until",
+        "tables",
+        "--config",
+        "device=cpu",
+        "suites=spmv",
+        "sample_seconds=0",
+        "precisions=single",
+        f"matrices={files}",
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     spmv = table(tmp_path, "spmv")
     assert len(spmv) == 39

@@ -1,6 +1,6 @@
 # Snakemake reads this on every call.
 keep-going: true
-quiet: [rules, host] # the jobs report their own progress
+quiet: [reason, host]
 # matmark decides from the records what is out of date.
 rerun-triggers: [mtime]
 # Each call has a work folder of its own and locks the card, so after a kill the same command resumes.

@@ -6,7 +6,14 @@ if TYPE_CHECKING:
     from matmark.sparse.market import read_matrix
 
 __version__ = "0.1.0"
-__all__ = ["read_matrix"]
+__all__ = ["read_matrix", "snakefile"]
+
+
+def snakefile() -> str:
+    """The workflow's path, for another workflow's `module` statement."""
+    from matmark.locations import WORKFLOW_ROOT
+
+    return str(WORKFLOW_ROOT / "Snakefile")
 
 
 def __getattr__(name: str) -> object:

@@ -44,6 +44,14 @@ def main(version: Annotated[bool, typer.Option("--version", callback=_show_versi
     """Verified GEMM and SpMV benchmarks."""
 
 
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True}, add_help_option=False)
+def run(context: typer.Context) -> None:
+    """Run the workflow in the current folder, with Snakemake's arguments: matmark run --cores 1 --config device=0."""
+    from matmark.commands.run import run_workflow
+
+    run_workflow(context.args)
+
+
 @app.command()
 def devices() -> None:
     """List the devices by number, what each supports, and what to install where something is missing."""

@@ -1,12 +1,15 @@
-from pathlib import Path
-
 from matmark.pipeline.invocation import Invocation
+from matmark.pipeline.job_files import (
+    CPU_ENVIRONMENT,
+    device_environment,
+    job_file,
+    search_receipt,
+    slurm_resource,
+    target_environment,
+)
 from matmark.report.columns import SUITE_COLUMNS
 
-ROOT = Path(str(workflow.current_basedir)).parents[1]
-ENVIRONMENT = str(ROOT / "envs/cpu.yaml")
-
-invocation = Invocation(workflow, config, ROOT)
+invocation = Invocation(workflow, config)
 
 
 resource_scopes:
@@ -19,21 +22,6 @@ wildcard_constraints:
     job="[^/]+",
 
 
-def job_file(suite, extension):
-    """A job has an order (json), a log, and a receipt (done). Its records are no output, so Snakemake never deletes them."""
-    return str(Path("results/work/{plan}/{device}", suite, "{job}").with_suffix(extension))
-
-
-def plan_then_figures(wildcards):
-    invocation.make_plan()
-    return "results/work/figures.done"
-
-
 def records(wildcards):
-    """Without a plan there are no receipts, so nothing is measured."""
+    """There are receipts only if measuring is wanted."""
     return [invocation.report_trigger(), *invocation.receipts()]
-
-
-def search_receipt(wildcards):
-    search = Path(job_file("tuning", ".json").format(**wildcards))
-    return [str(search.with_suffix(".done"))] if search.exists() else []

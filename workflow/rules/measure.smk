@@ -7,10 +7,14 @@ rule limits:
     log:
         job_file("limits", ".log"),
     conda:
-        ENVIRONMENT
-    threads: workflow.cores  # keeps every other job off the machine
+        device_environment
+    threads: lambda wildcards: workflow.cores  # keeps every other job off the machine
     resources:
         gpu=1,
+    params:
+        bootstrap=invocation.bootstrap,
+    message:
+        "Measuring {rule} {wildcards.job} on {wildcards.device}"
     script:
         "../scripts/measure.py"
 

@@ -8,9 +8,11 @@ rule tables:
         "results/work/tables.log",
     localrule: True
     conda:
-        ENVIRONMENT
+        CPU_ENVIRONMENT
     params:
-        shipped=invocation.shipped,
+        bootstrap=invocation.bootstrap,
+    message:
+        "Building tables and text reports"
     script:
         "../scripts/build_tables.py"
 
@@ -26,8 +28,10 @@ rule figures:
         "results/work/figures.log",
     localrule: True
     conda:
-        ENVIRONMENT
+        CPU_ENVIRONMENT
     params:
-        shipped=invocation.shipped,
+        bootstrap=invocation.bootstrap,
+    message:
+        "Drawing figures"
     script:
         "../scripts/build_figures.py"

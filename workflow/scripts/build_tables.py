@@ -1,3 +1,6 @@
+import runpy
+
+runpy.run_path(snakemake.params.bootstrap)
 from matmark.pipeline.present import build_tables
 
-build_tables(snakemake.params.shipped, snakemake.log[0])
+build_tables(snakemake.log[0])

@@ -6,7 +6,6 @@ from matmark.devices import discovery
 from matmark.devices.lock import card_lock
 from matmark.errors import MatmarkError, SettingsError
 from matmark.measure import readiness
-from matmark.measure.group import Budget
 from matmark.measure.runner import Runner
 from matmark.pipeline.plan import request_for
 from matmark.pipeline.progress import Progress
@@ -36,10 +35,9 @@ def print_log(file: str | None, options: dict[str, object]) -> int:
     (group,) = wanted_groups("spmv", request, device)
     group = group.only([case for case in group.cases if device.card_for(case.backend) == device.card])
     progress = Progress("matmark")
-    budget = Budget(case_seconds=settings.case_seconds, hang_seconds=settings.hang_seconds)
     with (
         card_lock(device, on_wait=lambda: progress.say("waiting for another job to finish on this device")),
-        Runner(device, budget, progress.step) as runner,
+        Runner(device, settings.budget, progress.step) as runner,
     ):
         outcomes = list(runner.measure(group))
     if not any("entries" in outcome.facts for outcome in outcomes):

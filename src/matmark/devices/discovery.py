@@ -1,9 +1,9 @@
 """Lists this machine's devices, and picks those that the `device` setting names."""
 
 import subprocess
-import sys
 from collections.abc import Sequence
 
+from matmark.bootstrap import child_command
 from matmark.devices.info import DeviceInfo, Machine
 from matmark.errors import DeviceError
 
@@ -11,7 +11,7 @@ _PROBE_SECONDS = 120
 
 
 def _probe(*options: str) -> Machine:
-    command = [sys.executable, "-P", "-m", "matmark.devices.probe", *options]
+    command = child_command("matmark.devices.probe", *options)
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=_PROBE_SECONDS, check=False)
     except subprocess.TimeoutExpired:

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
+from matmark import host_limits
 from matmark.devices import cpu
 from matmark.devices.backend import Array, Buffer, Traits, as_contents_of
 from matmark.records.case import BackendName
@@ -12,10 +13,10 @@ class HostBackend:
     name: BackendName = "host"
 
     def __init__(self) -> None:
-        memory = cpu.usable_memory_bytes()
+        memory = host_limits.usable_memory_bytes()
         self.traits = Traits(
             is_cpu=True,
-            compute_units=cpu.usable_cores(),
+            compute_units=host_limits.usable_cores(),
             memory_bytes=memory,
             largest_buffer_bytes=memory,
             cache_bytes=cpu.largest_cache_bytes(),

@@ -11,12 +11,16 @@ import pyopencl as cl
 
 _NVIDIA_LIBRARY = "libnvidia-opencl.so.1"
 _DEVICE_UUID = 0x106A  # CL_DEVICE_UUID_KHR
-_VENDORS = Path("/etc/OpenCL/vendors")
+_VENDOR_FOLDERS = (Path(sys.prefix, "etc/OpenCL/vendors"), Path("/etc/OpenCL/vendors"))  # conda's, and the system's
+
+
+def _registered() -> list[Path]:
+    return list({path.name: path for folder in _VENDOR_FOLDERS for path in folder.glob("*.icd")}.values())
 
 
 def _nvidia_is_unregistered() -> bool:
     """Containers often receive the driver's libraries without the file that announces them."""
-    if "OCL_ICD_VENDORS" in os.environ or any("nvidia" in path.name.lower() for path in _VENDORS.glob("*.icd")):
+    if "OCL_ICD_VENDORS" in os.environ or any("nvidia" in path.name.lower() for path in _registered()):
         return False
     try:
         ctypes.CDLL(_NVIDIA_LIBRARY)
@@ -37,7 +41,7 @@ def platforms() -> list[cl.Platform]:
     """In an order that is the same in every process."""
     if _nvidia_is_unregistered():
         with tempfile.TemporaryDirectory() as vendors:
-            for path in _VENDORS.glob("*.icd"):
+            for path in _registered():
                 Path(vendors, path.name).symlink_to(path)
             Path(vendors, "nvidia.icd").write_text(_NVIDIA_LIBRARY + "\n")
             os.environ["OCL_ICD_VENDORS"] = vendors

@@ -8,6 +8,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import DTypeLike
 
+from matmark import host_limits
 from matmark.devices import cpu, icd
 from matmark.devices.backend import Array, Buffer, Defines, Launch, Traits, as_contents_of, first_error, with_defines
 from matmark.errors import BuildError, Unsupported
@@ -52,7 +53,7 @@ class OpenclBackend:
         self.traits = Traits(
             is_cpu=is_cpu,
             compute_units=device.max_compute_units,
-            memory_bytes=cpu.usable_memory_bytes() if is_cpu else device.global_mem_size,
+            memory_bytes=host_limits.usable_memory_bytes() if is_cpu else device.global_mem_size,
             # NVIDIA reports a quarter of the card's memory, and allocates more.
             largest_buffer_bytes=device.global_mem_size if "NVIDIA" in device.vendor else device.max_mem_alloc_size,
             # A GPU reports its first-level caches here, so a large last level is assumed.

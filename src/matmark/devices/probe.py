@@ -2,16 +2,14 @@
 
 import contextlib
 import platform
-import re
 import sys
 from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
 
 from matmark.devices import libcuda, nvml
 from matmark.devices.cpu import cpu_card
 from matmark.devices.info import DeviceInfo, Machine, Stack, card_id
-from matmark.records.case import BackendName
+from matmark.devices.libraries import installed_versions
 from matmark.records.record import Card
 
 _NO_CUDA = "needs CUDA, which this device does not have"
@@ -19,11 +17,6 @@ _NO_OPENCL_GPU = (
     "the card has no OpenCL platform; install the driver's OpenCL library (in a container, the `compute` capability)"
 )
 _NO_OPENCL_CPU = "no OpenCL platform serves the CPU; install PoCL (the `cpu` extra, or `pocl` from conda-forge)"
-_PACKAGES: dict[BackendName, str] = {
-    "cuda": r"cupy(-cuda\w+)?|nvidia-(cublas|cusparse|cuda-nvrtc)(-cu\d+)?",
-    "opencl": r"pyopencl",
-    "host": r"numpy|scipy",
-}
 
 
 @dataclass(frozen=True)
@@ -39,13 +32,6 @@ class OpenclDevice:
     features: tuple[str, ...]
     largest_group: int
     local_memory_bytes: int
-
-
-def installed_versions(backend: BackendName) -> dict[str, str]:
-    # Listing folder names is far quicker than parsing every package's metadata.
-    folders = (path.name for entry in sys.path for path in Path(entry).glob("*.dist-info"))
-    names = {folder.split("-")[0].lower().replace("_", "-") for folder in folders}
-    return {name: metadata.version(name) for name in sorted(names) if re.fullmatch(_PACKAGES[backend], name)}
 
 
 def list_opencl() -> list[OpenclDevice]:

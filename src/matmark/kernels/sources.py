@@ -5,6 +5,7 @@ import hashlib
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
+METHOD_VERSION = 1  # raise it when a change to operands or timing should measure everything again
 
 
 @functools.cache
@@ -15,4 +16,4 @@ def read(*names: str) -> str:
 
 @functools.cache
 def source_hash(*names: str) -> str:
-    return hashlib.sha256(read(*names).encode()).hexdigest()[:12]
+    return hashlib.sha256(f"{METHOD_VERSION}\n{read(*names)}".encode()).hexdigest()[:12]

@@ -8,50 +8,62 @@ from matmark.measure.median import FEWEST_SAMPLES
 from matmark.records.case import Case
 from matmark.records.record import Outcome
 
+Shape = tuple[int, ...]
+
 DISPLAY_LAUNCH_MS = 500
 _FEWEST_LAUNCHES = FEWEST_SAMPLES + 4  # two checks and two warm launches
 _ALWAYS_QUICK_WORK = 512**3
 _SHRINK = 4
-
-
-def _work(case: Case) -> int:
-    return math.prod(case.shape) if case.shape else 0
+_LIKE_PROPORTIONS = 1.5
 
 
 def _family(case: Case) -> tuple[object, ...]:
     return case.backend, case.kernel, case.precision, case.problem.get("mode"), tuple(case.parameters.items())
 
 
+def _shrunk(shape: Shape) -> Shape:
+    return tuple(math.ceil(side / _SHRINK) for side in shape)
+
+
+def _predicts(known: Shape, shape: Shape) -> bool:
+    """A thin product is bound by memory, and says little about a square one."""
+    growth = [side / known_side for side, known_side in zip(shape, known, strict=True)]
+    if min(growth) < 1:
+        return False
+    return max(growth) <= _LIKE_PROPORTIONS * min(growth) or _predicts(known, _shrunk(shape))
+
+
 class Forecast:
     def __init__(self) -> None:
-        self._times_ms: defaultdict[object, dict[int, float]] = defaultdict(dict)
+        self._times_ms: defaultdict[object, dict[Shape, float]] = defaultdict(dict)
 
     def learn(self, outcome: Outcome) -> None:
         if outcome.timing and outcome.case.shape:
-            self._times_ms[_family(outcome.case)][_work(outcome.case)] = outcome.timing.warm_ms
+            self._times_ms[_family(outcome.case)][outcome.case.shape] = outcome.timing.warm_ms
 
-    def _nearest_smaller(self, case: Case) -> int:
-        return max((work for work in self._times_ms[_family(case)] if work <= _work(case)), default=0)
+    def _predict(self, case: Case) -> tuple[float, float]:
+        """A launch's time in ms, and by what factor of work that was scaled up: infinite with nothing to go on."""
+        if case.shape is None or math.prod(case.shape) <= _ALWAYS_QUICK_WORK:
+            return 0, 1
+        times_ms = self._times_ms[_family(case)]
+        known = max((shape for shape in times_ms if _predicts(shape, case.shape)), key=math.prod, default=None)
+        if known is None:
+            return 0, math.inf
+        factor = math.prod(case.shape) / math.prod(known)
+        return times_ms[known] * factor, factor
 
     def pilot(self, group: Group) -> Group | None:
         """A smaller group to run first, where nothing measured is near enough to predict from."""
-        unknown = [
-            case
-            for case in group.cases
-            if _work(case) > max(_ALWAYS_QUICK_WORK, _SHRINK**3 * self._nearest_smaller(case))
-        ]
+        unknown = [case for case in group.cases if self._predict(case)[1] > _SHRINK**3]
         if not unknown:
             return None
-        shape = {name: math.ceil(int(group.operands[name]) / _SHRINK) for name in "mnk"}
+        shape = dict(zip("mnk", _shrunk(unknown[0].shape or ()), strict=True))
         cases = [case.model_copy(update={"problem": {**case.problem, **shape}}) for case in unknown]
         return Group(bench=group.bench, operands={**group.operands, **shape}, cases=cases)
 
     def objection(self, case: Case, case_seconds: float, drives_display: bool) -> Outcome | None:
         """The `skipped` outcome of a case that must not run."""
-        known = self._nearest_smaller(case)
-        if not known or _work(case) <= _ALWAYS_QUICK_WORK:
-            return None
-        launch_ms = self._times_ms[_family(case)][known] * _work(case) / known
+        launch_ms, _ = self._predict(case)
         if drives_display and case.backend != "host" and launch_ms > DISPLAY_LAUNCH_MS:
             reason = f"a launch would take {launch_ms / 1e3:.1f} s and freeze the display that this card drives"
             return Outcome(case=case, status="skipped", reason=reason)

@@ -18,4 +18,4 @@ class Group(Frozen):
 class Budget(Frozen):
     case_seconds: float  # a case predicted to take longer is skipped
     hang_seconds: float  # a step that takes longer has hung
-    sample_seconds: float = 0.4  # sampling ends here even if the median is not yet known to 1%
+    sample_seconds: float  # sampling ends here even if the median is not yet known to 1%

@@ -43,7 +43,7 @@ def _is_out_of_memory(error: Exception) -> bool:
 def _outcome_of(error: Exception, case: Case, facts: Facts) -> Outcome:
     status: Status
     if _is_out_of_memory(error):
-        status, reason = Skipped.status, f"out of memory ({error}); free some and run with -F, or choose a smaller size"
+        status, reason = Skipped.status, f"out of memory ({error}); choose a smaller size, or free some and use -R"
     elif isinstance(error, MatmarkError):
         status, reason = error.status, str(error)
     else:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from multiprocessing import Pipe
 from typing import Any
 
+from matmark.bootstrap import child_command
 from matmark.devices.cpu import thread_environment
 from matmark.devices.info import DeviceInfo
 
@@ -33,7 +34,7 @@ class Worker:
         self._connection, far_end = Pipe()
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "matmark.measure.worker_main", str(far_end.fileno()), str(os.getpid())],
+            child_command("matmark.measure.worker_main", str(far_end.fileno()), str(os.getpid())),
             pass_fds=[far_end.fileno()],
             stdin=subprocess.DEVNULL,
             stdout=self._output,

@@ -5,15 +5,14 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
+from matmark.locations import PACKAGE
 from matmark.records.store import Store
-
-_PACKAGE = Path(__file__).parents[1]
 
 
 def state(store: Store) -> str:
     """Changes with the records, and with the code that presents them."""
     code = b"".join(
-        path.read_bytes() for part in ("records", "report") for path in sorted(_PACKAGE.glob(f"{part}/*.py"))
+        path.read_bytes() for part in ("records", "report") for path in sorted(PACKAGE.glob(f"{part}/*.py"))
     )
     return hashlib.sha256(code + store.digest().encode()).hexdigest()
 

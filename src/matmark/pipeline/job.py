@@ -1,16 +1,19 @@
 """Carries out one order: measures what is still pending, and appends the records."""
 
-import math
 import time
 from datetime import UTC, datetime
 from pathlib import Path
 
 from matmark import __version__
+from matmark.devices import discovery
 from matmark.devices.lock import card_lock
-from matmark.measure.group import Group
+from matmark.errors import DeviceError
+from matmark.locations import RESULTS
 from matmark.measure.runner import Runner
-from matmark.pipeline.order import RESULTS, Ledger, Order
+from matmark.pipeline.ledger import Ledger
+from matmark.pipeline.order import Order
 from matmark.pipeline.progress import Progress
+from matmark.pipeline.stopping import stopping_on_error
 from matmark.records.record import Outcome, Record
 from matmark.records.store import RecordWriter, Store
 from matmark.tuning import winner
@@ -26,16 +29,22 @@ def as_record(order: Order, outcome: Outcome) -> Record:
         card=device.card_for(backend),
         driver=device.stacks[backend].driver,
         libraries=device.stacks[backend].libraries,
+        environment=order.environment,
         matmark=__version__,
         date=datetime.now(UTC),
     )
 
 
-def _measure(order: Order, groups: list[Group], runner: Runner, writer: RecordWriter, progress: Progress) -> None:
+def _measure(order: Order, ledger: Ledger, runner: Runner, writer: RecordWriter, progress: Progress) -> None:
+    groups = ledger.pending(order)
     total = sum(len(group.cases) for group in groups)
     outcomes = (outcome for group in groups for outcome in runner.measure(group))
     for count, outcome in enumerate(outcomes, 1):
-        writer.append(as_record(order, outcome))
+        earlier = ledger.record(order, outcome.case)
+        not_tried = outcome.status == "skipped" or not order.device.has(outcome.case.backend)
+        # Under -F, a case that was not even tried must not hide a time that still holds.
+        if not (not_tried and earlier and earlier.timing and order.is_current(earlier, outcome.case)):
+            writer.append(as_record(order, outcome))
         progress.outcome(f"{count}/{total}", outcome)
 
 
@@ -46,24 +55,34 @@ def _tune(order: Order, runner: Runner, writer: RecordWriter, progress: Progress
         writer.append(as_record(order, outcome))
         progress.outcome(f"{time.monotonic() - started:.0f}/{order.tune_seconds:g} s", outcome)
 
-    largest_size = max(round(math.prod(size) ** (1 / 3)) for size in order.request.sizes)
-    log(Search(runner, order.request.precisions[0], log).run(order.tune_seconds, largest_size))
+    log(Search(runner, order.request.precisions[0], log).run(order.tune_seconds, winner.largest_size(order.request)))
 
 
 def carry_out(order: Order, results: Path, progress: Progress) -> None:
     with card_lock(order.device, on_wait=lambda: progress.say("waiting for another job to finish on this device")):
         # Looked up under the lock: another run may have measured some of it meanwhile.
-        groups = Ledger(Store(results)).pending(order)
+        ledger = Ledger(Store(results))
         writer = RecordWriter(results, order.run, order.label, order.suite)
         with Runner(order.device, order.budget, progress.step) as runner:
             if order.suite != winner.SUITE:
-                _measure(order, groups, runner, writer, progress)
-            elif groups:
+                _measure(order, ledger, runner, writer, progress)
+            elif ledger.pending(order):
                 _tune(order, runner, writer, progress)
+
+
+def _as_seen_from_here(order: Order) -> Order:
+    """A conda environment has other libraries and OpenCL platforms than the process that planned."""
+    for device in discovery.discover().devices:
+        if device.card.id == order.device.card.id:
+            return order.on(device)
+    raise DeviceError(f"{order.device.card.model} is not visible from the conda environment; run without --sdm conda")
 
 
 def run_job(order_file: str, receipt: str, log: str) -> None:
     """Wrong and failed cases are records like any other, so the job succeeds and the tables get built."""
-    order = Order.model_validate_json(Path(order_file).read_bytes())
-    carry_out(order, RESULTS, Progress(f"{order.label} {order.suite}", Path(log)))
-    Path(receipt).touch()
+    with stopping_on_error():
+        order = Order.model_validate_json(Path(order_file).read_bytes())
+        if order.environment:
+            order = _as_seen_from_here(order)
+        carry_out(order, RESULTS, Progress(f"{order.label} {order.suite}", Path(log)))
+        Path(receipt).touch()

@@ -1,28 +1,56 @@
-"""Turns settings into orders, and finds those with something left to measure."""
+"""Turns settings into tasks, and finds the devices or sites on which some are still to be measured."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pydantic import Field
+
+from matmark.cluster.allocation import Allocation, allocations_for
+from matmark.cluster.site import Site, sites_of
 from matmark.devices import discovery
 from matmark.devices.info import DeviceInfo
 from matmark.errors import SettingsError
 from matmark.measure import readiness
-from matmark.measure.group import Budget
-from matmark.pipeline.order import Ledger, Order
+from matmark.pipeline import environment
+from matmark.pipeline.ledger import Ledger
+from matmark.pipeline.order import Order, Task
 from matmark.records.case import Frozen
+from matmark.records.store import Store
 from matmark.settings import Settings
 from matmark.sparse import inputs
 from matmark.suites.catalog import SUITES
 from matmark.suites.request import Request
 from matmark.tuning import winner
 
+_NOTHING_TO_MEASURE = "nothing to measure: `suites`, `kernels`, `precisions` and `modes` have no case in common here"
+
+
+class PlannedSite(Frozen):
+    site: Site
+    environment: str
+
 
 class Plan(Frozen):
-    orders: list[Order]
-    pending: list[Order]
-    notes: list[str]
-    started: datetime
+    """What is asked for, and the jobs that it takes."""
+
+    orders: list[Order] = []
+    pending: list[Order] = []
+    site_tasks: list[Task] = []
+    sites: list[PlannedSite] = []
+    allocations: list[Allocation] = []
+    notes: list[str] = []
+    started: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """How Snakemake was called."""
+
+    bases: Sequence[Path]  # where relative paths start
+    forced: Collection[str] = ()  # suites to measure again
+    use_conda: bool = False
 
 
 def request_for(settings: Settings, bases: Sequence[Path]) -> Request:
@@ -30,54 +58,68 @@ def request_for(settings: Settings, bases: Sequence[Path]) -> Request:
     return Request(matrices=matrices, **settings.model_dump(include=set(Request.model_fields) - {"matrices"}))
 
 
-def _orders(settings: Settings, request: Request, device: DeviceInfo, forced: Collection[str]) -> Iterator[Order]:
+def _tasks(settings: Settings, circumstances: Circumstances) -> Iterator[Task]:
+    request = request_for(settings, circumstances.bases)
+    common = {"run": settings.run, "budget": settings.budget, "tune_seconds": settings.tune_seconds}
     for suite in settings.suites:
-        for name, job in SUITES[suite].jobs(request).items():
-            tunes = suite == "xgemm" and settings.tune_seconds > 0 and request.wants("xgemm") and device.has("opencl")
+        tunes = suite == "xgemm" and settings.tune_seconds > 0 and request.wants("xgemm")
+        jobs = SUITES[suite].jobs(request) if any(map(request.wants, SUITES[suite].KERNELS)) else {}
+        for name, job in jobs.items():
             for stage in (winner.SUITE, suite) if tunes else (suite,):
-                yield Order(
-                    run=settings.run,
-                    label=device.card.id,
-                    device=device,
-                    suite=stage,
-                    name=name,
-                    request=job,
-                    budget=Budget(case_seconds=settings.case_seconds, hang_seconds=settings.hang_seconds),
-                    tune_seconds=settings.tune_seconds,
-                    forced=stage in forced,
-                )
+                own = {"suite": stage, "name": name, "request": job, "forced": stage in circumstances.forced}
+                yield Task.model_validate(common | own)
 
 
-def _pending(orders: list[Order], ledger: Ledger) -> list[Order]:
-    searches = {order.name for order in orders if order.suite == winner.SUITE and ledger.pending(order)}
-    # A search may change the parameters, so its benchmark must look again afterwards.
-    return [order for order in orders if ledger.pending(order) or (order.suite == "xgemm" and order.name in searches)]
+def within(tasks: list[Task], fingerprint: str) -> list[Task]:
+    return [task.model_copy(update={"environment": fingerprint}) for task in tasks]
 
 
-def make_plan(settings: Settings, bases: Sequence[Path], ledger: Ledger, forced: Collection[str]) -> Plan:
-    """`bases` are where relative paths start; `forced` names the suites to measure again."""
-    request, machine = request_for(settings, bases), discovery.discover()
-    orders, pending, notes = [], [], list(machine.notes)
-    for device in discovery.select(machine, settings.device):
-        if (
-            settings.backend == "cuda"
-            and not device.has("cuda")
-            and len(settings.device) == 1
-            and settings.device != ["all"]
-        ):
-            raise SettingsError(f"backend: {device.card.model} has no usable CUDA; use 'auto' or 'opencl'")
-        own = list(_orders(settings, request, device, forced))
-        if due := _pending(own, ledger):
-            backends = {case.backend for order in due for group in ledger.pending(order) for case in group.cases}
-            own = list(_orders(settings, request, readiness.checked(device, backends), forced))
-            due = _pending(own, ledger)
-        orders += own
-        pending += due
+def _orders_on(device: DeviceInfo, tasks: list[Task], ledger: Ledger, use_conda: bool) -> list[Order]:
+    if use_conda:
+        fingerprint = environment.fingerprint(use_conda, device.has("cuda"), device.stacks["cuda"].driver)
+        return [task.on(device) for task in within(tasks, fingerprint)]
+    orders = [task.on(device) for task in tasks]
+    backends = {case.backend for order in orders for group in ledger.pending(order) for case in group.cases}
+    ready = readiness.checked(device, backends)
+    return [task.on(ready) for task in tasks]
+
+
+def _plan_here(settings: Settings, tasks: list[Task], ledger: Ledger, use_conda: bool) -> Plan:
+    machine = discovery.discover()
+    devices = discovery.select(machine, settings.device)
+    if settings.backend == "cuda" and not any(device.has("cuda") for device in devices):
+        raise SettingsError(f"backend: {devices[0].card.model} has no usable CUDA; use 'auto' or 'opencl'")
+    by_device = [_orders_on(device, tasks, ledger, use_conda) for device in devices]
+    orders = [order for own in by_device for order in own]
     if not any(ledger.groups(order) for order in orders):
-        raise SettingsError(
-            "these settings leave nothing to measure: `suites`, `kernels`, `precisions` and `modes` have no case in "
-            "common on this device"
-        )
-    if len(machine.devices) == 1 and "cpu" not in settings.device:
-        notes.append("No GPU was found, so device 0 is the CPU.")
-    return Plan(orders=orders, pending=pending, notes=notes, started=datetime.now(UTC))
+        raise SettingsError(_NOTHING_TO_MEASURE)
+    fell_back = len(machine.devices) == 1 and "cpu" not in settings.device
+    notes = machine.notes + ["No GPU was found, so device 0 is the CPU."] * fell_back
+    notes += dict.fromkeys(
+        own[0].device.stacks["opencl"].problem for own in by_device if not own[0].device.has("opencl")
+    )
+    return Plan(orders=orders, pending=[order for own in by_device for order in ledger.due(own)], notes=notes)
+
+
+def _due_at(site: Site, tasks: list[Task], ledger: Ledger, results: Path) -> list[Task]:
+    devices = site.known_devices(results)
+    if len(devices) < site.cards:
+        return tasks
+    by_device = ([task.on(device, site.label_for(device)) for task in tasks] for device in devices)
+    due = {(order.suite, order.name) for orders in by_device for order in ledger.due(orders)}
+    return [task for task in tasks if (task.suite, task.name) in due]
+
+
+def make_plan(settings: Settings, circumstances: Circumstances, store: Store) -> Plan:
+    tasks, ledger = list(_tasks(settings, circumstances)), Ledger(store)
+    if not tasks:
+        raise SettingsError(_NOTHING_TO_MEASURE)
+    if not settings.targets:
+        return _plan_here(settings, tasks, ledger, circumstances.use_conda)
+    fingerprints = {on_cpu: environment.fingerprint(circumstances.use_conda, not on_cpu) for on_cpu in (False, True)}
+    sites = [PlannedSite(site=site, environment=fingerprints[site.on_cpu]) for site in sites_of(settings)]
+    allocations = []
+    for each in sites:
+        due = _due_at(each.site, within(tasks, each.environment), ledger, store.results)
+        allocations += allocations_for(each.site, due, settings.queue_minutes)
+    return Plan(site_tasks=tasks, sites=sites, allocations=allocations)

@@ -3,14 +3,16 @@
 import sys
 from pathlib import Path
 
+from matmark.locations import RESULTS, SHIPPED_RESULTS
 from matmark.pipeline import freshness
-from matmark.pipeline.order import RESULTS
+from matmark.pipeline.stopping import stopping_on_error
 from matmark.records.store import Store
 from matmark.report import tables, text_reports
 
 
-def build_tables(shipped: str, log: str) -> None:
-    store = Store(RESULTS, Path(shipped))
+@stopping_on_error()
+def build_tables(log: str) -> None:
+    store = Store(RESULTS, SHIPPED_RESULTS)
     state, snapshot = freshness.state(store), store.read()
     warnings = "".join(f"Passed over: {problem}\n" for problem in snapshot.problems)
     sys.stderr.write(warnings)
@@ -20,10 +22,11 @@ def build_tables(shipped: str, log: str) -> None:
     freshness.note_built(store, "tables", state, files)
 
 
-def build_figures(shipped: str, log: str) -> None:
+@stopping_on_error()
+def build_figures(log: str) -> None:
     from matmark.report import figures
 
-    store = Store(RESULTS, Path(shipped))
+    store = Store(RESULTS, SHIPPED_RESULTS)
     state = freshness.state(store)
     files = figures.write_figures(store.read().records, RESULTS / "figures")
     Path(log).write_text("".join(f"{path}\n" for path in files), encoding="utf-8")

@@ -1,37 +1,79 @@
 """Judges the cases that this run asked for, and writes the summary."""
 
 import sys
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
-from matmark.pipeline.order import RESULTS, Ledger
-from matmark.pipeline.plan import Plan
-from matmark.records.record import BAD_STATUSES, Record
+from matmark.cluster.allocation import Allocation
+from matmark.locations import RESULTS
+from matmark.pipeline.ledger import Ledger
+from matmark.pipeline.order import Order
+from matmark.pipeline.plan import Plan, within
+from matmark.pipeline.stopping import stopping_on_error
+from matmark.records.record import BAD_STATUSES
 from matmark.records.store import Store
 from matmark.report.summary import DeviceResult, summarise
 from matmark.tuning import winner
 
+_NO_RECEIPT = "its job was refused, cancelled, timed out or waited past queue_minutes; see Snakemake's messages above"
 
-def judge(plan: Plan, results: Path) -> tuple[str, int]:
-    """The summary, and how many cases are wrong, failed or still missing."""
-    ledger = Ledger(Store(results))
+
+def allocation_stem(work: Path, allocation: Allocation) -> Path:
+    return work / allocation.site.name / "target" / str(allocation.number)
+
+
+def _results(orders: Iterable[Order], ledger: Ledger) -> dict[str, DeviceResult]:
     devices: dict[str, DeviceResult] = {}
-    problems: dict[str, None] = {}
-    for order in plan.orders:
-        result = devices.setdefault(order.label, DeviceResult(order.run, order.label, order.device.card.model))
-        problems |= dict.fromkeys(ledger.snapshot(order, order.suite).problems)
+    for order in orders:
+        result = devices.setdefault(order.label, DeviceResult(order.run, order.label, order.device.card))
+        result.unreadable.update(ledger.snapshot(order, order.suite).problems)
         for case in (case for group in ledger.groups(order) for case in group.cases):
-            record: Record | None = ledger.record(order, case)
+            record = ledger.record(order, case)
             if record is None or not (record.status in BAD_STATUSES or order.is_current(record, case)):
                 result.missing.append(case)
             elif order.suite != winner.SUITE or record.status != "unsupported":
                 result.records.append(record)
-    notes = [*plan.notes, *(f"Passed over: {problem}" for problem in problems)]
-    faults = sum(len(each.missing) + sum(r.status in BAD_STATUSES for r in each.records) for each in devices.values())
-    return summarise(list(devices.values()), plan.started, notes, results), faults
+    return devices
 
 
-def conclude(plan_json: str, summary_file: str) -> None:
-    summary, faults = judge(Plan.model_validate_json(plan_json), RESULTS)
-    Path(summary_file).write_text(summary, encoding="utf-8", errors="replace")
-    if faults:
-        sys.exit(f"{faults} of the cases asked for are wrong, failed or missing; {summary_file} says why.")
+def _allocation_problems(plan: Plan, work: Path) -> list[str]:
+    problems = []
+    for allocation in plan.allocations:
+        receipt = allocation_stem(work, allocation).with_suffix(".done")
+        lines = receipt.read_text(encoding="utf-8").splitlines() if receipt.exists() else [_NO_RECEIPT]
+        problems += [f"{allocation.site.name}: {line}" for line in lines]
+    return list(dict.fromkeys(problems))
+
+
+def judge(plan: Plan, results: Path, work: Path) -> tuple[str, bool]:
+    """The summary, and whether all is well. `work` holds this call's receipts."""
+    ledger = Ledger(Store(results))
+    devices = _results(plan.orders, ledger)
+    expected, measured = Counter[str](), Counter[str]()
+    for planned in plan.sites:
+        site, tasks = planned.site, within(plan.site_tasks, planned.environment)
+        orders = (task.on(each, site.label_for(each)) for each in site.known_devices(results) for task in tasks)
+        found = _results(orders, ledger)
+        for result in found.values():
+            result.in_fleet = bool(site.host)
+        devices |= found
+        fleet = f"Cards of '{site.label}'" if site.host else "Targets"
+        expected[fleet] += site.cards
+        measured[fleet] += sum(result.is_complete for result in found.values())
+    problems = _allocation_problems(plan, work)
+    notes = [*problems, *(f"{name}: {measured[name]} of {count} measured." for name, count in expected.items())]
+    well = not problems and measured == expected and all(result.is_complete for result in devices.values())
+    if not well:
+        notes.append("The same command again retries only what is wrong, failed or missing.")
+    return summarise(list(devices.values()), plan.started, [*plan.notes, *notes], results), well
+
+
+def conclude(plan_json: str, work: str, summary_file: str, aloud: bool) -> None:
+    with stopping_on_error():
+        summary, well = judge(Plan.model_validate_json(plan_json), RESULTS, Path(work))
+        Path(summary_file).write_text(summary, encoding="utf-8", errors="replace")
+    if aloud:
+        print(summary, flush=True)
+    if not well:
+        sys.exit(f"Some of the cases asked for are wrong, failed or missing; {summary_file} says why.")

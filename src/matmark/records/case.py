@@ -1,8 +1,8 @@
 """A case: one kernel on one problem, as plain data."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 Precision = Literal["half", "single", "double"]
 BackendName = Literal["cuda", "opencl", "host"]
@@ -13,6 +13,8 @@ PRECISIONS: tuple[Precision, ...] = ("half", "single", "double")
 MODES = ("NORMAL", "PEDANTIC", "FAST_TF32", "FAST_16F", "FAST_16BF")
 DTYPE_NAMES: dict[Precision, str] = {"half": "float16", "single": "float32", "double": "float64"}
 VALUE_BYTES: dict[Precision, int] = {"half": 2, "single": 4, "double": 8}
+_SHAPE: dict[str, type] = dict.fromkeys("mnk", int)
+_PROBLEMS = {"gemm": {**_SHAPE, "mode": str}, "xgemm": _SHAPE, "spmv": {"matrix": str}}
 
 
 class Frozen(BaseModel):
@@ -25,9 +27,17 @@ class Case(Frozen):
     kernel: str
     precision: Precision
     problem: dict[str, int | str] = {}
-    # Provenance, not key: a change here makes the stored record out of date.
+    # Provenance, not key. A change in the first two makes the stored record out of date.
     source_hash: str = ""
     parameters: dict[str, int] = {}
+    origin: str | None = None  # a hash of the input's path, by which a later version of the file is known
+
+    @model_validator(mode="after")
+    def _has_its_suites_problem(self) -> Self:
+        for name, kind in _PROBLEMS.get(self.suite, {}).items():
+            if not isinstance(self.problem.get(name), kind):
+                raise ValueError(f"a case of {self.suite} needs `{name}`")
+        return self
 
     @property
     def key(self) -> CaseKey:

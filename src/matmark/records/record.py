@@ -68,6 +68,9 @@ class Card(Frozen):
     model: str
     memory_bytes: int | None = None
     revision: str = ""
+    # Only for a cluster target.
+    host: str | None = None
+    pci: str | None = None
 
 
 class Record(Outcome):
@@ -77,5 +80,7 @@ class Record(Outcome):
     card: Card
     driver: str = ""
     libraries: dict[str, str] = {}
+    environment: str | None = None  # a hash of the conda pins, or of a cluster's shared packages
+    job: str | None = None  # cases with the same one were timed together
     matmark: str = ""
     date: AwareDatetime | None = None

@@ -22,11 +22,12 @@ class RecordWriter:
     """Appends to a file of its own, so that no two jobs or machines ever write to the same one."""
 
     def __init__(self, results: Path, run: str, device: str, suite: str) -> None:
-        name = f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(4)}.jsonl"
+        self._job = secrets.token_hex(4)
+        name = f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{self._job}.jsonl"
         self.path = results / "runs" / run / device / suite / name
 
     def append(self, record: Record) -> None:
-        line = record.model_dump_json(exclude_none=True).encode() + b"\n"
+        line = record.model_copy(update={"job": self._job}).model_dump_json(exclude_none=True).encode() + b"\n"
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("ab", buffering=0) as file:
             end = file.tell()
@@ -54,7 +55,15 @@ class Snapshot:
 
     @property
     def records(self) -> list[Record]:
-        return list(self.newest.values())
+        """Without the failures of a file that has been mended, and so has a new hash, since."""
+        by_date = sorted(self.newest.values(), key=lambda record: record.date or _LONG_AGO)
+        latest = {(each.run, each.device, each.case.origin): each.case.problem for each in by_date if each.case.origin}
+        return [
+            each
+            for each in self.newest.values()
+            if each.status != "failed"
+            or latest.get((each.run, each.device, each.case.origin), each.case.problem) == each.case.problem
+        ]
 
 
 @dataclass(frozen=True)
@@ -68,8 +77,10 @@ class Store:
             folders += [self.shipped / PUBLISHED_RUN, *sorted((self.shipped / "runs").glob("reference*"))]
         return folders
 
-    def _files(self, folders: list[Path], within: str = "") -> list[tuple[str, Path]]:
-        return [(folder.name, path) for folder in folders for path in sorted((folder / within).rglob("[!.]*.jsonl"))]
+    def _files(self, folders: list[Path], within: str = "") -> list[tuple[Path, Path]]:
+        """Each with its run's folder."""
+        found = ((folder, path) for folder in folders for path in sorted((folder / within).rglob("[!.]*.json*")))
+        return [(folder, path) for folder, path in found if path.suffix in (".json", ".jsonl")]
 
     def read(self) -> Snapshot:
         return _snapshot(self._files(self._run_folders()))
@@ -80,26 +91,29 @@ class Store:
     def digest(self) -> str:
         """Changes whenever a record is added or removed."""
         files = self._files(self._run_folders())
-        listing = [(run, path.name, (stat := path.stat()).st_size, stat.st_mtime_ns) for run, path in files]
+        listing = [
+            (str(path.relative_to(run.parent)), (stat := path.stat()).st_size, stat.st_mtime_ns) for run, path in files
+        ]
         return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
 
 
-def _snapshot(files: list[tuple[str, Path]]) -> Snapshot:
+def _snapshot(files: list[tuple[Path, Path]]) -> Snapshot:
     snapshot = Snapshot()
     for run, path in files:
+        # The folders name the run and the device, so either is renamed by renaming its folder.
+        names = dict(zip(("run", "device"), path.relative_to(run.parent).parts[:-1], strict=False))
         for record in _read_file(path, snapshot.problems):
-            # The folder names the run, so a run is renamed by renaming its folder.
-            snapshot.add(record if record.run == run else record.model_copy(update={"run": run}))
+            snapshot.add(record.model_copy(update=names))
     return snapshot
 
 
 def _read_file(path: Path, problems: list[str]) -> Iterable[Record]:
     try:
-        lines = path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines()
+        content = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     except OSError as error:
         problems.append(f"{path}: {error.strerror}")
         return
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate([content] if path.suffix == ".json" else content.splitlines(), 1):
         if not line.strip():
             continue
         try:

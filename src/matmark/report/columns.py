@@ -10,7 +10,7 @@ SUITE_COLUMNS = {
 COUNT_COLUMNS = ("m", "n", "k", "rows", "cols", "entries", "samples", "other_processes")
 _IDENTITY = ["run", "device", "model", "backend", "kernel", "precision"]
 _RESULT = ["status", "reason", "time_ms", "time_low_ms", "time_high_ms", "warm_ms", "samples", "gflops", "warm_gflops"]
-_PROVENANCE = ["card", "driver", "library", "source_hash", "date", "throttling", "other_processes"]
+_PROVENANCE = ["card", "host", "pci", "driver", "library", "source_hash", "date", "throttling", "other_processes"]
 
 
 def columns_of(suite: str) -> list[str]:

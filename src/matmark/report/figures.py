@@ -16,8 +16,8 @@ def draw(records: Sequence[Record]) -> Iterator[tuple[str, Figure]]:
     cards = style.Cards.of(records)
     for suite, figure_of in (("gemm", gemm_figure), ("xgemm", xgemm_figure)):
         frame = cards.named(table(records, suite))
-        if len(measured := frame[frame["status"] == "ok"]):
-            yield suite, figure_of(measured, cards)
+        if (frame["status"] == "ok").any():
+            yield suite, figure_of(frame, cards)
     yield from spmv_figures(cards.named(table(records, "spmv")), cards)
 
 

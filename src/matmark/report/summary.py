@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from matmark.records.case import PRECISIONS, Case, size_label
-from matmark.records.record import BAD_STATUSES, Record
+from matmark.records.record import BAD_STATUSES, Card, Record
 from matmark.report.words import is_peer, one_line, rate_text
 
 _MOST_MATRICES = 6
@@ -18,9 +18,15 @@ _MOST_REASONS = {"wrong": 20, "failed": 20, "skipped": 4, "unsupported": 4, "ref
 class DeviceResult:
     run: str
     label: str
-    model: str
+    card: Card
+    in_fleet: bool = False
     records: list[Record] = field(default_factory=list)
     missing: list[Case] = field(default_factory=list)
+    unreadable: set[str] = field(default_factory=set)
+
+    @property
+    def is_complete(self) -> bool:
+        return not self.missing and not any(record.status in BAD_STATUSES for record in self.records)
 
 
 def _fastest(records: list[Record]) -> Record:
@@ -42,6 +48,8 @@ def _beside_peer(own: Record, records: list[Record]) -> str:
         return ""
     peer = _fastest(peers)
     place = "" if peer.card == own.card else " on the host's CPU"
+    if own.job != peer.job:
+        place += " (timed in another job)"
     return f", {(own.gflops or 0) / (peer.gflops or 1):.2f}× {peer.case.kernel}{place}"
 
 
@@ -60,7 +68,7 @@ def _headlines(result: DeviceResult) -> Iterator[tuple[str, str]]:
         normal = [record for record in chosen if record.case.problem["mode"] == "NORMAL"]
         if chosen:
             best = _fastest(normal or chosen)
-            place = "" if best.card.model == result.model else " on the host's CPU"
+            place = "" if best.card.model == result.card.model else " on the host's CPU"
             yield "gemm", f"{best.case.label}: {rate_text(best)}{place}"
     for precision in PRECISIONS:
         chosen = [record for record in suites["xgemm"] if record.case.precision == precision]
@@ -107,18 +115,26 @@ def _disturbances(result: DeviceResult) -> Iterator[tuple[str, str]]:
         yield "note", f"the card throttled ({causes}) during {len(throttled)} cases"
 
 
+def _paragraph(result: DeviceResult, started: datetime) -> list[str]:
+    place = ", ".join(filter(None, [result.label, result.card.host, result.card.pci]))
+    title = f"{result.card.model} ({place}), run '{result.run}'"
+    if result.in_fleet:  # hundreds of cards: only those with something to report
+        faults = [row for row in _not_measured(result) if row[0] in (*BAD_STATUSES, "missing")]
+        rows = [*faults, *_disturbances(result)]
+        return [title, *(f"  {topic:<12}{text}" for topic, text in rows)] if rows else []
+    counts = Counter[str](record.status for record in result.records)
+    tally = [f"{counts[status]} {status}" for status in ("ok", *_MOST_REASONS) if counts[status]]
+    new = sum(record.date is not None and record.date >= started for record in result.records)
+    rows = [*_headlines(result), *_not_measured(result), *_disturbances(result)]
+    return [
+        title,
+        f"  {len(result.records)} cases, {new} of them new: {', '.join(tally) or 'none ok'}. Rates are cold-cache medians.",
+        *(f"  {topic:<12}{text}" for topic, text in rows),
+    ]
+
+
 def summarise(devices: list[DeviceResult], started: datetime, notes: list[str], results: Path) -> str:
-    lines = []
-    for result in devices:
-        counts = Counter(record.status for record in result.records)
-        tally = [f"{counts[status]} {status}" for status in ("ok", *_MOST_REASONS) if counts[status]]  # type: ignore[index]
-        new = sum(record.date is not None and record.date >= started for record in result.records)
-        lines.append(f"{result.model} ({result.label}), run '{result.run}'")
-        lines.append(f"  {len(result.records)} cases, {new} of them new: {', '.join(tally) or 'none ok'}")
-        rows = [*_headlines(result), *_not_measured(result), *_disturbances(result)]
-        lines += [f"  {topic:<12}{text}" for topic, text in rows]
-    lines += notes
-    if any(each.missing or any(r.status in BAD_STATUSES for r in each.records) for each in devices):
-        lines.append("The same command again retries only what is wrong, failed or missing.")
-    lines.append(f"Look in {results.absolute()}: tables/, figures/ and reports/.")
+    lines = [line for result in devices for line in _paragraph(result, started)]
+    lines += [f"Passed over: {problem}" for result in devices for problem in sorted(result.unreadable)]
+    lines += [*notes, f"Look in {results.absolute()}: tables/, figures/ and reports/."]
     return "".join(one_line(line) + "\n" for line in lines)

@@ -35,6 +35,8 @@ def _row(record: Record) -> dict[str, object]:
         "status": record.status,
         "reason": record.reason,
         "card": record.card.id,
+        "host": record.card.host,
+        "pci": record.card.pci,
         "driver": record.driver,
         "source_hash": case.source_hash,
         "date": f"{record.date:%Y-%m-%dT%H:%M:%S%z}" if record.date else None,

@@ -32,7 +32,9 @@ def gemm_report(records: Sequence[Record]) -> str:
 
 def spmv_report(records: Sequence[Record]) -> str:
     """One log for each matrix, precision and back end, each with the peers."""
-    logs = []
+    logs, versions = [], defaultdict(set)
+    for record in records:
+        versions[record.case.problem["matrix"]].add(record.case.problem.get("sha256"))
     for _, group in itertools.groupby(records, lambda record: (record.case.problem, record.case.precision)):
         rows = list(group)
         own = [record for record in rows if not is_peer(record.case.kernel)]
@@ -42,7 +44,10 @@ def spmv_report(records: Sequence[Record]) -> str:
                 r for r in rows if r.card.id == first.card.id and (r.case.backend == backend or is_peer(r.case.kernel))
             ]
             heading = cusp_log.heading(first.case.precision, backend, {0: first.card}, running_on=0)
-            logs.append(heading + cusp_log.results(chosen, str(first.case.problem["matrix"])))
+            name = str(first.case.problem["matrix"])
+            if len(versions[name]) > 1 and first.date:
+                name += f", SHA-256 {str(first.case.problem.get('sha256'))[:8]}, measured {first.date:%Y-%m-%d %H:%M}"
+            logs.append(heading + cusp_log.results(chosen, name))
     return "".join(logs)
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 from scipy import sparse
 
 from matmark.errors import MatrixError
+from matmark.host_limits import usable_memory_bytes
 from matmark.sparse.formats import Array
 from matmark.sparse.inputs import LARGEST_INDEX
 from matmark.sparse.market_body import numbered_entries, read_entries
@@ -33,7 +33,7 @@ def read_matrix(path: str | os.PathLike[str]) -> Any:
 
 def _require_memory(header: Header) -> None:
     stored = header.entries * (1 if header.symmetry == "general" else 2)
-    needed, present = _READING_BYTES_PER_ENTRY * stored + 8 * header.rows, psutil.virtual_memory().total
+    needed, present = _READING_BYTES_PER_ENTRY * stored + 8 * header.rows, usable_memory_bytes()
     if needed > present:
         sizes = f"{header.rows:,} rows and {header.entries:,} entries"
         raise LineError(header.lines, f"{sizes} need {needed / 2**30:.1f} GiB; this machine has {present / 2**30:.1f}")

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from matmark.devices import cpu
+from matmark import host_limits
 from matmark.devices.backend import Array, Backend, Buffer, Launch, fill_with_nan, require_dtype
 from matmark.errors import MatmarkError, Skipped, Unsupported
 from matmark.measure import verify
@@ -69,7 +69,7 @@ class DenseProblem:
         host_bytes = self._elements * (16 + self.dtype.itemsize) + 3 * device_bytes * backend.traits.is_cpu
         for place, needed, present in (
             ("device", device_bytes, backend.traits.memory_bytes),
-            ("host", host_bytes, cpu.usable_memory_bytes()),
+            ("host", host_bytes, host_limits.usable_memory_bytes()),
         ):
             if needed > present:
                 sizes = f"{needed / 2**30:.1f} GiB of the {place}'s {present / 2**30:.1f}"
@@ -118,6 +118,12 @@ class DenseProblem:
             plain = launch if (self.alpha, self.beta) == (1, 0) else bind(*buffers, 1, 0)
             plain()
             verify.exact(self._widened(backend.read(buffers[2])), product)
+            if plain is not launch:  # in half, the tolerance is wider than all of beta C
+                c = 2 * verify.random_signs(np.random.default_rng(SEED + 1), product.shape)
+                backend.write(buffers[2], c.astype(self.dtype))
+                launch()
+                expected = self.alpha * product + np.float32(self.beta) * c
+                verify.exact(self._widened(backend.read(buffers[2])), expected, "±1 operands with alpha and beta")
 
         def check_close() -> Facts:
             result = self._run(backend, launch, buffers)

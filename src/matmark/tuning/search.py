@@ -10,9 +10,8 @@ from matmark.records.case import VALUE_BYTES, Case, Precision, parameters_label
 from matmark.records.record import Outcome
 from matmark.suites import xgemm
 from matmark.tuning.space import Space, behaviour
-from matmark.tuning.winner import SUITE, winner_case
+from matmark.tuning.winner import SIZES, SUITE, winner_case
 
-_SIZES = (256, 512, 1024, 2048, 4096)
 _LONGEST_LAUNCH_MS = 30
 _CANDIDATE_SAMPLE_SECONDS = 0.05
 _FINAL_SAMPLE_SECONDS = 0.3
@@ -52,7 +51,7 @@ class Search:
 
     def _choose_size(self, parameters: dict[str, int], largest: int) -> tuple[int, Outcome]:
         """The largest at which candidates are still quick to time, with how `parameters` did there."""
-        for size in _SIZES:
+        for size in SIZES:
             (outcome,) = self._try((size,) * 3, [parameters], _CANDIDATE_SAMPLE_SECONDS)
             if 2 * size > largest or 8 * _time_ms(outcome) > _LONGEST_LAUNCH_MS:
                 break
@@ -85,7 +84,13 @@ class Search:
             outcomes += self._try((size,) * 3, [candidate], _CANDIDATE_SAMPLE_SECONDS)
 
         result = self._final_round(size, outcomes)
-        facts = {**result.facts, "tune_seconds": tune_seconds, "candidates": len(outcomes), "size": size}
+        facts = {
+            **result.facts,
+            "tune_seconds": tune_seconds,
+            "largest_size": largest_size,
+            "candidates": len(outcomes),
+        }
+        facts |= dict.fromkeys("mnk", size)
         case = winner_case(self._precision, result.case.parameters if result.status == "ok" else None)
         return result.model_copy(update={"case": case, "facts": facts})
 

@@ -20,7 +20,7 @@ def groups(request: Request, device: DeviceInfo) -> list[Group]:
             backend=request.portable_backend(device),
             kernel=kernel,
             precision=precision,
-            source_hash=source_hash("portable.h", file, "limits.py"),
+            source_hash=source_hash("portable.h", file, "limits.py", "program.py"),
         )
         return Group(bench="matmark.suites.limits.bench:LimitsBench", cases=[case])
 

@@ -1,6 +1,7 @@
 """CUSP's twelve SpMV kernels, beside cuSPARSE or SciPy."""
 
 import hashlib
+import os
 
 from matmark.devices.info import DeviceInfo
 from matmark.kernels.sources import source_hash
@@ -11,6 +12,11 @@ from matmark.suites.request import Request
 
 _CUSPARSE = ("cusparse_csr", "cusparse_csr_alg2")
 KERNELS = (*KERNEL_FORMATS, *_CUSPARSE, "scipy_csr")
+_LAYOUT_FILES = (
+    "program.py",
+    "../sparse/cusp.py",
+    "../sparse/formats.py",
+)  # they decide threads, slots and byte counts
 _FORMAT_FILES = {
     "coo": ("spmv_coo.cl",),
     "csr": ("spmv_csr.cl",),
@@ -24,12 +30,12 @@ def _kernels(request: Request, device: DeviceInfo) -> list[tuple[str, BackendNam
     """Each one's name, back end and source hash."""
     backend = request.portable_backend(device)
     own = [
-        (kernel, backend, source_hash("portable.h", "spmv_x.h", *_FORMAT_FILES[format_name], "spmv.py"))
+        (kernel, backend, source_hash("portable.h", "spmv_x.h", *_FORMAT_FILES[format_name], "spmv.py", *_LAYOUT_FILES))
         for kernel, format_name in KERNEL_FORMATS.items()
     ]
     if device.has("cuda"):
-        return [*own, *((kernel, "cuda", source_hash("cusparse.py")) for kernel in _CUSPARSE)]
-    return [*own, ("scipy_csr", "host", source_hash("host.py"))]
+        return [*own, *((kernel, "cuda", source_hash("cusparse.py", *_LAYOUT_FILES)) for kernel in _CUSPARSE)]
+    return [*own, ("scipy_csr", "host", source_hash("host.py", *_LAYOUT_FILES))]
 
 
 def jobs(request: Request) -> dict[str, Request]:
@@ -53,6 +59,7 @@ def groups(request: Request, device: DeviceInfo) -> list[Group]:
                     precision=precision,
                     problem={"matrix": matrix.name, "sha256": matrix.sha256},
                     source_hash=kernel_hash,
+                    origin=hashlib.sha256(os.fsencode(matrix.source)).hexdigest()[:8],
                 )
                 for kernel, backend, kernel_hash in _kernels(request, device)
             ],

@@ -1,0 +1,55 @@
+"""Generous estimates of a task's time and memory. Too little kills a job; too much only lengthens its wait."""
+
+import math
+from pathlib import Path
+
+from matmark.errors import MatrixError
+from matmark.pipeline.order import Task
+from matmark.sparse import inputs
+from matmark.sparse.market_header import read_header
+from matmark.sparse.opening import open_text
+from matmark.suites.catalog import SUITES
+from matmark.tuning import winner
+
+_START_SECONDS = 20
+_BASE_BYTES = 2 << 30
+_REFERENCE_FLOPS_PER_SECOND = 5e9  # two slow cores, and several host products for each case
+_SPMV_BYTES_PER_ENTRY = 130
+_SPMV_ENTRIES_PER_SECOND = 3e6
+
+
+def _matrix_size(matrix: inputs.MatrixInput) -> int:
+    """Entries and rows together."""
+    if matrix.source.startswith(inputs.GENERATED):
+        kind, scale = inputs.parse_generated(matrix.source)
+        return int(scale * inputs.GENERATOR_ENTRIES[kind])
+    try:
+        with open_text(Path(matrix.source)) as text:
+            header = read_header(text)
+    except MatrixError:
+        return 0  # its job will say why
+    plausible_entries = min(header.entries, 100 * matrix.size_bytes)
+    return plausible_entries * (1 if header.symmetry == "general" else 2) + min(header.rows, 100 * matrix.size_bytes)
+
+
+def seconds_and_bytes(task: Task) -> tuple[float, int]:
+    request = task.request
+    if task.suite == winner.SUITE:
+        return 2 * task.tune_seconds + 120, 2 * _BASE_BYTES
+    kernels = sum(map(request.wants, SUITES[task.suite].KERNELS))
+    if task.suite == "limits":
+        return _START_SECONDS + 30 * kernels, 3 * _BASE_BYTES
+    if task.suite == "spmv":
+        size = _matrix_size(request.matrices[0])
+        case_seconds = 2 + 2 * task.budget.sample_seconds + size / _SPMV_ENTRIES_PER_SECOND
+        return _START_SECONDS + kernels * len(
+            request.full_precisions
+        ) * case_seconds, _BASE_BYTES + _SPMV_BYTES_PER_ENTRY * size
+    flops = [2 * math.prod(size) for size in request.sizes]
+    # Eleven launches on a device as slow as the host, unless case_seconds would skip the case.
+    launches = sum(min(task.budget.case_seconds, 11 * each / _REFERENCE_FLOPS_PER_SECOND) for each in flops)
+    sampling = len(flops) * (2 + 2 * task.budget.sample_seconds)
+    elements = max(m * k + k * n + m * n for m, n, k in request.sizes)
+    return _START_SECONDS + sum(flops) / _REFERENCE_FLOPS_PER_SECOND + 2 * (
+        launches + sampling
+    ), _BASE_BYTES + 48 * elements

@@ -1,0 +1,18 @@
+"""Which software a job runs with, where the process that plans cannot see it."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from matmark.devices.libraries import PACKAGES, installed_versions
+from matmark.locations import WORKFLOW_ROOT
+
+
+def conda_file(with_cuda: bool) -> Path:
+    return WORKFLOW_ROOT / "envs" / ("cuda.yaml" if with_cuda else "cpu.yaml")
+
+
+def fingerprint(use_conda: bool, with_cuda: bool, driver: str = "") -> str:
+    """Of the conda environment's pins, or else of the packages that a login node shares with its GPU nodes."""
+    software = conda_file(with_cuda).read_text() if use_conda else [installed_versions(each) for each in PACKAGES]
+    return hashlib.sha256(json.dumps([software, driver]).encode()).hexdigest()[:12]

@@ -1,0 +1,67 @@
+"""The workflow's settings, with their defaults."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, ValidationError
+
+from matmark.errors import SettingsError
+from matmark.measure.group import Budget
+from matmark.records.case import MODES, PRECISIONS, Frozen, Precision
+from matmark.settings import forms
+from matmark.settings.targets import Target, labelled_targets
+from matmark.suites.catalog import SUITES
+
+_WEEK_SECONDS = 7 * 24 * 3600
+
+
+class Settings(Frozen):
+    device: Annotated[list[str], forms.list_of(forms.device_name)] = ["0"]
+    backend: Annotated[
+        Literal["auto", "cuda", "opencl"], BeforeValidator(lambda word: forms.one_of(word, ("auto", "cuda", "opencl")))
+    ] = "auto"
+    run: Annotated[str, BeforeValidator(forms.run_name)] = "local"
+    suites: Annotated[list[str], forms.some_of(list(SUITES))] = list(SUITES)
+    kernels: Annotated[
+        list[str], forms.list_of(lambda word: "*" if word.lower() == "all" else forms.kernel_pattern(word))
+    ] = ["*"]
+    precisions: Annotated[list[Precision], forms.some_of(PRECISIONS)] = list(PRECISIONS)
+    modes: Annotated[list[str], forms.some_of(MODES)] = list(MODES)
+    sizes: Annotated[list[tuple[int, int, int]], forms.list_of(forms.size)] = [
+        (n, n, n) for n in (32, 512, 1024, 2048, 4096)
+    ]
+    matrices: Annotated[list[str], BeforeValidator(forms.words_of)] = [
+        "generated:fem",
+        "generated:poisson5pt",
+        "generated:powerlaw",
+    ]
+    tune_seconds: float = Field(15, ge=0, le=_WEEK_SECONDS)
+    case_seconds: float = Field(8, gt=0)
+    sample_seconds: float = Field(0.4, ge=0, le=60)
+    hang_seconds: float = Field(120, gt=0, le=_WEEK_SECONDS)
+    targets: Annotated[dict[str, Target], BeforeValidator(labelled_targets)] = {}
+    queue_minutes: int = Field(240, ge=1, le=_WEEK_SECONDS)
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(**self.model_dump(include=set(Budget.model_fields)))
+
+
+def parse_settings(*layers: Mapping[Any, object]) -> Settings:
+    """Later layers win. An empty value leaves the earlier one in place."""
+    values: dict[str, object] = {}
+    for layer in layers:
+        values |= forms.known_values("setting", layer, Settings.model_fields)
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as invalid:
+        faults = [
+            f"{'.'.join(map(str, fault['loc']))}: "
+            + (
+                str(fault["ctx"]["error"])
+                if fault["type"] == "value_error"
+                else f"{fault['msg']}, not {fault['input']!r}"
+            )
+            for fault in invalid.errors()
+        ]
+        raise SettingsError("\n".join(faults)) from None

@@ -1,0 +1,105 @@
+"""The forms in which people write a setting's value, and what is wrong with those that cannot be used."""
+
+import difflib
+import fnmatch
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from pydantic import BeforeValidator
+
+from matmark.errors import SettingsError
+from matmark.records.record import PUBLISHED_RUN
+from matmark.sparse.inputs import LARGEST_INDEX
+from matmark.suites.catalog import KERNELS
+
+
+def unknown(what: str, word: str, choices: Sequence[str]) -> ValueError:
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    nearest = by_lower_case[difflib.get_close_matches(word.lower(), by_lower_case, 1, cutoff=0)[0]]
+    return SettingsError(f"unknown {what} '{word}'; did you mean '{nearest}'? Choices: {', '.join(choices)}")
+
+
+def words_of(value: object) -> list[str]:
+    """One value, `a,b` or a list."""
+    items = value if isinstance(value, list | tuple) else str(value).split(",")
+    words = [word for item in items if item is not None and (word := str(item).strip())]
+    if not words:
+        raise ValueError("the list is empty")
+    return words
+
+
+def list_of(parse: Callable[[str], object]) -> BeforeValidator:
+    def parse_all(value: object) -> list[object]:
+        return list(dict.fromkeys(parse(word) for item in words_of(value) for word in words_of(item)))
+
+    return BeforeValidator(parse_all)
+
+
+def one_of(word: object, choices: Sequence[str]) -> str:
+    for choice in choices:
+        if choice.lower() == str(word).strip().lower():
+            return choice
+    raise unknown("value", str(word), choices)
+
+
+def some_of(choices: Sequence[str]) -> BeforeValidator:
+    def parse_all(value: object) -> list[str]:
+        words = [word for item in words_of(value) for word in words_of(item)]
+        chosen = {one_of(word, (*choices, "all")) for word in words}
+        return [choice for choice in choices if chosen & {choice, "all"}]
+
+    return BeforeValidator(parse_all)
+
+
+def device_name(word: str) -> str:
+    if word.isascii() and word.isdigit():
+        return str(int(word))
+    if word.lower() not in ("all", "cpu"):
+        raise ValueError(f"'{word}' is not a device; use a number from `matmark devices`, 'all' or 'cpu'")
+    return word.lower()
+
+
+def kernel_pattern(word: str) -> str:
+    if not fnmatch.filter(KERNELS, word.lower()):
+        raise unknown("kernel", word, KERNELS)
+    return word.lower()
+
+
+def size(word: str) -> tuple[int, int, int]:
+    if not re.fullmatch(r"[0-9]{1,20}((\s*[xX×]\s*[0-9]{1,20}){2})?", word):
+        raise ValueError(f"'{word}' is not a size; write N or MxNxK, as in 1024 or 100x200x300")
+    if re.search(r"(?<![0-9])0[0-9]", word):
+        raise ValueError(f"'{word}' starts with 0; a comma separates sizes, so write 1024, not 1,024")
+    m, n, k = ([int(number) for number in re.findall("[0-9]+", word)] * 3)[:3]
+    if min(m, n, k) < 1:
+        raise ValueError(f"'{word}' has a side of 0; the least is 1")
+    if max(m * n, m * k, n * k) > LARGEST_INDEX:
+        raise ValueError(f"'{word}' is too large; a matrix can have at most {LARGEST_INDEX:,} elements")
+    return m, n, k
+
+
+def folder_name(value: object) -> str:
+    if isinstance(value, bool | float):
+        raise ValueError(f"{value} was read as a number or a truth value; start the name with a letter, as in v{value}")
+    if not re.fullmatch(r"[A-Za-z0-9][\w.+-]{0,79}", str(value), re.ASCII):
+        raise ValueError(f"'{value}' must start with a letter or digit, and have up to 80 of those and . _ + -")
+    return str(value)
+
+
+def run_name(value: object) -> str:
+    if str(value).lower() == PUBLISHED_RUN:
+        raise ValueError(f"'{PUBLISHED_RUN}' is kept for the old reports' figures; choose another name")
+    return folder_name(value)
+
+
+def known_values(what: str, layer: Mapping[Any, object], names: Iterable[str]) -> dict[str, object]:
+    """Keys in lower case, without those whose value is empty."""
+    values, choices = {}, list(names)
+    for key, value in layer.items():
+        name = str(key).strip().lower()
+        if name not in choices:
+            raise unknown(what, str(key), choices)
+        if value is not None and value != "":
+            values[name] = value
+    return values

@@ -1,0 +1,89 @@
+"""The main job away from the checkout: from a wheel, from a git URL, as a module, and in a conda environment."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from builders import table
+from conftest import ROOT
+from test_reader import DATA
+
+pytestmark = pytest.mark.install
+
+SMALL = {
+    "device": "cpu",
+    "sizes": 24,
+    "precisions": "single",
+    "modes": "NORMAL",
+    "kernels": "fma,numpy,xgemm,csr_scalar_tex,scipy_csr",
+    "matrices": str(DATA / "cases/wide.mtx"),
+    "tune_seconds": 0.1,
+    "sample_seconds": 0,
+}
+SETTINGS = ["--cores", "1", "--config", *(f"{key}={value}" for key, value in SMALL.items())]
+
+
+def call(*command, **options):
+    environment = {name: value for name, value in os.environ.items() if name not in ("VIRTUAL_ENV", "PYTHONPATH")}
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def installed(folder, requirement):
+    call("uv", "venv", "--python", sys._base_executable, folder / "env")
+    call("uv", "pip", "install", "--python", folder / "env", "--constraint", ROOT / "envs/pins.txt", requirement)
+    return folder / "env/bin"
+
+
+def check_main_job(folder, output):
+    assert "7 cases, 7 of them new: 7 ok" in output
+    assert (len(table(folder, "gemm", "published")), len(table(folder, "gemm", "reference"))) == (37, 45)
+    assert (folder / "results/figures/xgemm.pdf").stat().st_size > 5000
+
+
+@pytest.fixture(scope="module")
+def wheel_programs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    call("uv", "build", "--out-dir", folder, ROOT)  # by way of the source archive, so that is tried too
+    (wheel,) = folder.glob("*.whl")
+    return installed(folder, f"{wheel}[cpu]")
+
+
+def test_from_a_wheel(wheel_programs, tmp_path):
+    check_main_job(tmp_path, call(wheel_programs / "matmark", "run", *SETTINGS, cwd=tmp_path))
+    fleet = ("--profile", "profiles/slurm", "--configfile", "configs/fleet.yaml", "--config", "targets={t: {}}")
+    assert "Allocation 1 for t" in call(wheel_programs / "matmark", "run", "--dry-run", *fleet, cwd=tmp_path)
+
+
+def test_from_a_git_url(tmp_path):
+    programs = installed(tmp_path, f"matmark[cpu] @ git+file://{ROOT}")
+    check_main_job(tmp_path, call(programs / "matmark", "run", *SETTINGS, cwd=tmp_path))
+
+
+def test_as_a_module(wheel_programs, tmp_path):
+    """The Snakefile is the manual's own example."""
+    manual = (ROOT / "docs/install.md").read_text()
+    (tmp_path / "Snakefile").write_text(manual.split("```python\n")[1].split("```")[0])
+    (tmp_path / "config.yaml").write_text(f"my_own_key: 1\nmatmark: {SMALL}")
+    check_main_job(tmp_path, call(wheel_programs / "snakemake", "--cores", "1", cwd=tmp_path))
+    assert (tmp_path / "my_copy.csv").read_bytes() == (tmp_path / "results/tables/gemm.csv").read_bytes()
+
+
+def test_in_a_conda_environment(tmp_path):
+    if not shutil.which("conda") and not os.environ.get("CI"):
+        pytest.skip("needs conda")
+    command = (sys.executable, "-m", "matmark", "run", "--sdm", "conda", *SETTINGS)
+    check_main_job(tmp_path, call(*command, cwd=tmp_path))
+    assert "7.1" in table(tmp_path, "xgemm").query("kernel == 'xgemm'")["driver"].item()  # conda-forge's PoCL
+    assert " 0 of them new" in call(*command, cwd=tmp_path)
+
+
+def test_the_pins_resolve_for_apple_silicon():
+    options = ("--python-platform", "aarch64-apple-darwin", "--constraint", ROOT / "envs/pins.txt", "--extra", "cpu")
+    binary = [f"--only-binary={name}" for name in ("numpy", "scipy", "pandas", "pyopencl", "pydantic-core", "psutil")]
+    resolved = call("uv", "pip", "compile", ROOT / "pyproject.toml", *options, *binary)
+    assert "pyopencl==" in resolved
+    assert "pocl" not in resolved

@@ -1,0 +1,70 @@
+"""Against a real Slurm with two pretended GPUs. The targets ask for the CPU by name."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+from conftest import ROOT
+
+pytestmark = pytest.mark.slurm
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    if not os.environ.get("CI") and (os.geteuid() or not shutil.which("slurmctld")):
+        pytest.skip("needs root and Slurm's daemons; see tests/with-slurm")
+    folder = tmp_path_factory.mktemp("slurm")
+    command = ["tests/with-slurm", sys.executable, "tests/slurm_scenario.py", folder]
+    subprocess.run(command, cwd=ROOT, check=True, timeout=540)
+    return folder
+
+
+def submission(folder, name):
+    saved = json.loads((folder / f"{name}.json").read_text())
+    jobs = {job["Comment"].split("_")[-2].split("@")[0]: job for job in saved["jobs"]}
+    assert len(jobs) == len(saved["jobs"]), "a target took more than one allocation"
+    rows = pd.concat(pd.read_csv(folder / f"{name}-tables/{suite}.csv") for suite in ("gemm", "spmv"))
+    log = (folder / f"{name}.log").read_text()
+    return SimpleNamespace(exit=saved["exit"], jobs=jobs, rows=rows.query("run == 'local'"), log=log)
+
+
+def test_targets_run_in_parallel_each_with_its_gpu(folder):
+    jobs = submission(folder, "troubled").jobs
+    a100, v100 = jobs["a100"], jobs["v100"]
+    assert [job["TresPerNode"].split("gpu:")[1] for job in (a100, v100)] == ["a100:1", "v100:1"]
+    assert a100["StartTime"] < v100["EndTime"] and v100["StartTime"] < a100["EndTime"]
+    assert a100["MinMemoryNode"] != "0" and a100["TimeLimit"] != "UNLIMITED"
+
+
+def test_cancelled_and_queued_targets_do_not_hold_back_the_tables(folder):
+    run = submission(folder, "troubled")
+    assert [run.jobs[name]["JobState"] for name in ("cancelled", "queued")] == ["CANCELLED", "DEADLINE"]
+    assert run.exit == 1
+    assert "Targets: 2 of 4 measured." in run.log
+    assert run.rows.groupby(["device", "status"]).size().to_dict() == {("a100", "ok"): 4, ("v100", "ok"): 4}
+
+
+def test_the_next_run_does_only_what_is_missing(folder):
+    before, run = submission(folder, "troubled"), submission(folder, "resumed")
+    assert (run.exit, set(run.jobs)) == (0, {"cancelled", "queued", "fleet"}), run.log
+    assert "Targets: 4 of 4 measured." in run.log
+    assert set(before.rows["date"]) < set(run.rows["date"])
+
+
+def test_a_fleet_takes_a_hosts_gpus_and_names_the_host(folder):
+    run = submission(folder, "resumed")
+    assert run.jobs["fleet"]["TresPerNode"].endswith("gpu:2")
+    assert "Cards of 'fleet': 1 of 1 measured." in run.log
+    own = run.rows.query("device == card")
+    assert (len(own), set(own["host"])) == (4, {socket.gethostname().split(".")[0]})
+
+
+def test_a_matrix_path_never_reaches_a_shell(folder):
+    assert set(submission(folder, "resumed").rows["matrix"].dropna()) == {'it\'s $(touch pwned) {a} "b"'}
+    assert not [*folder.rglob("pwned"), *ROOT.glob("pwned")]
