@@ -25,13 +25,18 @@ def jobs():
     return [job for job in found if "rule_target" in job.get("Comment", "")]
 
 
-def submit(name, targets, *arguments, meanwhile=lambda: None):
+def submit(name, targets, queue_minutes, meanwhile=lambda: None):
     earlier = {job["JobId"] for job in jobs()}
-    settings = (
-        "device=cpu suites=gemm,spmv kernels=numpy,scipy_csr sizes=16 modes=normal sample_seconds=0 queue_minutes=1"
-    )
-    command = [sys.executable, "-m", "snakemake", "--profile", "profiles/slurm", "--directory", folder, *arguments]
-    command += ["--slurm-init-seconds-before-status-checks", "2", "--config", *settings.split(), f"matrices={matrix}"]
+    settings = "device=cpu suites=gemm,spmv kernels=numpy,scipy_csr sizes=16 modes=normal sample_seconds=0"
+    command = [sys.executable, "-m", "snakemake", "--profile", "profiles/slurm", "--directory", folder]
+    command += [
+        "--slurm-init-seconds-before-status-checks",
+        "2",
+        "--config",
+        *settings.split(),
+        f"queue_minutes={queue_minutes}",
+        f"matrices={matrix}",
+    ]
     with (folder / f"{name}.log").open("w") as log:
         process = subprocess.Popen([*command, f"targets={json.dumps(targets)}"], stdout=log, stderr=log)
         while process.poll() is None:
@@ -53,8 +58,8 @@ first = {
     "a100": {"partition": "gpu", "gpu_model": "a100", "node": host},
     "v100": {"gpu_model": "v100"},
     "cancelled": {"partition": "closed"},
-    "queued": {"partition": "closed", "runtime": 1},
+    "queued": {"partition": "closed"},
 }
-submit("troubled", first, meanwhile=cancel_one)
+submit("troubled", first, 0.3, meanwhile=cancel_one)
 slurm("scontrol", "update", "partition=closed", "state=UP")
-submit("resumed", {**first, "queued": {"partition": "closed"}, "fleet": {"hosts": host}})
+submit("resumed", {**first, "fleet": {"hosts": host}}, 10)

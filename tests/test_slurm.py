@@ -44,7 +44,8 @@ def test_targets_run_in_parallel_each_with_its_gpu(folder):
 
 def test_cancelled_and_queued_targets_do_not_hold_back_the_tables(folder):
     run = submission(folder, "troubled")
-    assert [run.jobs[name]["JobState"] for name in ("cancelled", "queued")] == ["CANCELLED", "DEADLINE"]
+    assert [run.jobs[name]["JobState"] for name in ("cancelled", "queued")] == ["CANCELLED"] * 2
+    assert run.jobs["cancelled"]["EndTime"] < run.jobs["queued"]["EndTime"]
     assert run.exit == 1
     assert "Targets: 2 of 4 measured." in run.log
     assert run.rows.groupby(["device", "status"]).size().to_dict() == {("a100", "ok"): 4, ("v100", "ok"): 4}

@@ -12,7 +12,15 @@ from test_reader import DATA, rows_of
 
 from matmark.sparse.cusp import KERNEL_FORMATS
 
-SMALL = "device: cpu\nsizes: 24,33x17x9\nprecisions: half,single\nmodes: NORMAL,FAST_TF32\ntune_seconds: 1\nsample_seconds: 0\nmatrices: in\n"
+SMALL = """
+device: cpu
+sizes: 24,33x17x9
+precisions: half,single
+modes: NORMAL,FAST_TF32
+tune_seconds: 1
+sample_seconds: 0
+matrices: in
+"""
 
 
 @pytest.fixture(scope="module")

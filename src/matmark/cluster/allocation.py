@@ -20,11 +20,11 @@ class Allocation(Frozen):
     resources: dict[str, int | str]
 
 
-def _resources(site: Site, seconds: float, memory_bytes: int, queue_minutes: int) -> dict[str, int | str]:
+def _resources(site: Site, seconds: float, memory_bytes: int, queue_minutes: float) -> dict[str, int | str]:
     target = site.target
     runtime = target.runtime or _START_MINUTES + math.ceil(seconds / 60)
-    # Slurm drops a job that can no longer end by its deadline.
-    options = {"deadline": f"now+{queue_minutes + runtime}minutes", "nodelist": site.host or target.node}
+    # Slurm drops a job that can no longer end by its deadline, even if Snakemake is gone by then.
+    options = {"deadline": f"now+{math.ceil(queue_minutes) + runtime}minutes", "nodelist": site.host or target.node}
     options["reservation"] = target.reservation
     resources: dict[str, int | str] = {
         "runtime": runtime,
@@ -40,7 +40,7 @@ def _resources(site: Site, seconds: float, memory_bytes: int, queue_minutes: int
     return {name: value for name, value in resources.items() if value}
 
 
-def allocations_for(site: Site, tasks: list[Task], queue_minutes: int) -> list[Allocation]:
+def allocations_for(site: Site, tasks: list[Task], queue_minutes: float) -> list[Allocation]:
     """A fleet's host gets a single one, since each takes all its cards."""
     batches: list[list[tuple[Task, float, int]]] = []
     for task in tasks:

@@ -1,11 +1,15 @@
-"""Asks Slurm about its nodes."""
+"""Asks Slurm about its nodes and our jobs."""
 
+import contextlib
+import os
 import re
 import subprocess
+import time
 
 from matmark.errors import SettingsError
 
 _SECONDS = 60
+_POLL_SECONDS = 60
 
 
 def _ask(*command: str) -> list[str]:
@@ -36,3 +40,21 @@ def gpus_by_host(hosts: str, model: str) -> dict[str, int]:
     if unknown := [name for name in names if name not in resources]:
         raise SettingsError(f"targets: Slurm knows no node '{unknown[0]}' ({len(unknown)} unknown in '{hosts}')")
     return {name: count_gpus(resources[name], model) for name in names}
+
+
+def cancel_after_waiting(marker: str, minutes: float) -> None:
+    """Cancels this user's jobs with `marker` in their comment once they have been queued for that long. Never returns.
+
+    Slurm's own deadline is not enough: it is not checked for a job whose partition is down.
+    """
+    queued_since: dict[str, float] = {}
+    while True:
+        time.sleep(min(_POLL_SECONDS, 6 * minutes))
+        with contextlib.suppress(SettingsError):  # a busy controller is asked again next time
+            for line in _ask("squeue", f"--user={os.getuid()}", "--states=PENDING", "--noheader", "--format=%i %k"):
+                job, _, comment = line.strip().partition(" ")
+                if (
+                    marker in comment
+                    and time.monotonic() - queued_since.setdefault(job, time.monotonic()) > 60 * minutes
+                ):
+                    _ask("scancel", "--state=PENDING", job)

@@ -3,6 +3,7 @@
 import secrets
 import shutil
 import sys
+import threading
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from matmark import bootstrap
+from matmark.cluster.slurm import cancel_after_waiting
 from matmark.errors import SettingsError
 from matmark.locations import RESULTS, SHIPPED_RESULTS, SUMMARY, WORK, WORKFLOW_ROOT
 from matmark.pipeline import freshness
@@ -104,6 +106,9 @@ class Invocation:
                 self._hand_over(self.folder / order.label / order.suite / order.name, order)
             for allocation in plan.allocations:
                 self._hand_over(allocation_stem(self.folder, allocation), allocation)
+            if plan.allocations and not self._workflow.dryrun:
+                patience = self.folder.name, self._settings.queue_minutes
+                threading.Thread(target=cancel_after_waiting, args=patience, daemon=True).start()
             return plan
 
     def receipts(self) -> list[str]:

@@ -14,7 +14,7 @@ MODES = ("NORMAL", "PEDANTIC", "FAST_TF32", "FAST_16F", "FAST_16BF")
 DTYPE_NAMES: dict[Precision, str] = {"half": "float16", "single": "float32", "double": "float64"}
 VALUE_BYTES: dict[Precision, int] = {"half": 2, "single": 4, "double": 8}
 _SHAPE: dict[str, type] = dict.fromkeys("mnk", int)
-_PROBLEMS = {"gemm": {**_SHAPE, "mode": str}, "xgemm": _SHAPE, "spmv": {"matrix": str}}
+_PROBLEMS: dict[str, dict[str, type]] = {"gemm": {**_SHAPE, "mode": str}, "xgemm": _SHAPE, "spmv": {"matrix": str}}
 
 
 class Frozen(BaseModel):

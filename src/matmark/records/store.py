@@ -57,13 +57,12 @@ class Snapshot:
     def records(self) -> list[Record]:
         """Without the failures of a file that has been mended, and so has a new hash, since."""
         by_date = sorted(self.newest.values(), key=lambda record: record.date or _LONG_AGO)
-        latest = {(each.run, each.device, each.case.origin): each.case.problem for each in by_date if each.case.origin}
-        return [
-            each
-            for each in self.newest.values()
-            if each.status != "failed"
-            or latest.get((each.run, each.device, each.case.origin), each.case.problem) == each.case.problem
-        ]
+        latest = {(each.run, each.device, each.case.origin): each.case.problem for each in by_date}
+
+        def is_mended(each: Record) -> bool:
+            return bool(each.case.origin) and latest[each.run, each.device, each.case.origin] != each.case.problem
+
+        return [each for each in self.newest.values() if not (each.status == "failed" and is_mended(each))]
 
 
 @dataclass(frozen=True)

@@ -128,7 +128,7 @@ def _paragraph(result: DeviceResult, started: datetime) -> list[str]:
     rows = [*_headlines(result), *_not_measured(result), *_disturbances(result)]
     return [
         title,
-        f"  {len(result.records)} cases, {new} of them new: {', '.join(tally) or 'none ok'}. Rates are cold-cache medians.",
+        f"  {len(result.records)} cases, {new} of them new: {', '.join(tally) or 'none ok'}; cold-cache medians",
         *(f"  {topic:<12}{text}" for topic, text in rows),
     ]
 

@@ -40,7 +40,7 @@ class Settings(Frozen):
     sample_seconds: float = Field(0.4, ge=0, le=60)
     hang_seconds: float = Field(120, gt=0, le=_WEEK_SECONDS)
     targets: Annotated[dict[str, Target], BeforeValidator(labelled_targets)] = {}
-    queue_minutes: int = Field(240, ge=1, le=_WEEK_SECONDS)
+    queue_minutes: float = Field(240, gt=0, le=_WEEK_SECONDS)
 
     @property
     def budget(self) -> Budget:
