@@ -28,6 +28,7 @@ rule all:
         "workflow/scripts/conclude.py"
 
 
+include: "workflow/rules/fetch.smk"
 include: "workflow/rules/measure.smk"
 include: "workflow/rules/cluster.smk"
 include: "workflow/rules/report.smk"

@@ -11,11 +11,14 @@ precisions: [half, single, double]
 modes: [NORMAL, PEDANTIC, FAST_TF32, FAST_16F, FAST_16BF]
 sizes: [32, 512, 1024, 2048, 4096] # N or MxNxK
 
-# Matrix Market files, folders, globs and generated matrices
+# Files, folders, globs, '@list.txt', tiled:FILE, suitesparse:Group/Name and generated matrices
 matrices:
   - generated:fem
   - generated:poisson5pt
   - generated:powerlaw
+mirrors: # where suitesparse: downloads from; by default the collection's three addresses
+cache: # downloads and parsed matrices; by default ~/.cache/matmark
+cache_gb: 10 # the most that parsed matrices may take
 
 tune_seconds: 15 # the xgemm search, for each device and precision; 0 does not search
 case_seconds: 8 # a case predicted to take longer is skipped

@@ -9,6 +9,7 @@ dependencies:
   - nvidia-ml-py=13.595.45
   - pandas=3.0.6
   - pocl-cpu=7.1
+  - pooch=1.9.0
   - psutil=7.2.2
   - pydantic=2.14.1
   - pyopencl=2026.1.1

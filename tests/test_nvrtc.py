@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from matmark.devices.backend import Traits, upload
 from matmark.devices.host import HostBackend
@@ -11,7 +12,7 @@ from matmark.errors import BuildError
 from matmark.kernels import sources
 from matmark.kernels.device_matrix import DeviceMatrix
 from matmark.kernels.limits import FmaChains, Streaming
-from matmark.kernels.spmv import bind_cusp
+from matmark.kernels.spmv_dispatch import bind_spmv, format_of
 from matmark.measure.clocks import TimingKernels
 from matmark.sparse.cusp import KERNEL_FORMATS
 from matmark.sparse.formats import Pattern
@@ -62,7 +63,12 @@ def test_every_kernel_compiles(compile_for, architecture):
             on_device = DeviceMatrix(backend, Pattern(matrix), matrix.data, dtype)
             x = upload(backend, np.ones(matrix.shape[1], dtype))
             for kernel, format_name in KERNEL_FORMATS.items():
-                bind_cusp(backend, kernel, on_device.stored(format_name), x, x)
+                bind_spmv(backend, kernel, on_device.stored(format_name), x, x)
+    uneven = sparse.csr_array(np.arange(3000) < np.array([[3000], [40], [1]]), dtype=float)
+    for matrix in (generate("poisson5pt", 1e-3), generate("fem", 0.01), uneven):
+        for dtype in (np.float32, np.float64):
+            stored = DeviceMatrix(backend, Pattern(matrix), matrix.data, dtype).stored(format_of("auto", backend))
+            bind_spmv(backend, "auto", stored, *[backend.empty((1,), dtype)] * 2)
     written = re.findall(r"KERNEL void (\w+)", "".join(path.read_text() for path in sources.FOLDER.glob("*.c[lu]")))
     assert backend.bound == set(written)
 

@@ -2,17 +2,19 @@ import bz2
 import csv
 import gzip
 import re
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import io, sparse
 
 import matmark
 from matmark.errors import MatrixError
-from matmark.sparse import opening
+from matmark.sparse import opening, parsed_cache, sizes
+from matmark.sparse.tiling import tile
 
 DATA = Path(__file__).parent / "data"
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
@@ -94,6 +96,9 @@ def test_ordinary_variations_read_like_the_clean_file(tmp_path, content):
         (BANNER.replace("real", "quaternion") + "1 1 0\n", "line 1: the banner's field is 'quaternion'"),
         (BANNER.replace("general", "symmetric") + "2 3 0\n", "line 2: a symmetric matrix must be square"),
         (BANNER + "2 -3 1\n", "line 2: the size line must be whole numbers"),
+        (BANNER + "9 9 10000000\n1 1 1\n", "line 2: .*10,000,000 entries, far more than the file can hold"),
+        (BANNER + "1 1 2\n1 1 1e308\n1 1 1e308\n", "add up to more than double"),
+        (CLEAN.replace("2 3 -", "2 3+1 -"), "line 5: the column index"),
         (CLEAN + "2 2 1\n", "line 7: the header promises 3 entries, but the file has more"),
         (CLEAN.replace("2 3 -", "2 4 -"), "line 5: column index 4 is outside 1 to 3"),
         (CLEAN.replace("2 3 -", "2 4294967297 -"), "line 5: column index 4294967297 is outside"),
@@ -152,3 +157,72 @@ def test_what_scipy_writes_reads_back_exactly(tmp_path, seed, symmetry, is_compl
     dense = dense + mirrored[symmetry] if symmetry in mirrored else dense[:3]
     io.mmwrite(tmp_path / "m.mtx", dense if as_array else sparse.coo_array(dense), symmetry=symmetry, precision=17)
     np.testing.assert_array_equal(matmark.read_matrix(tmp_path / "m.mtx").toarray(), dense)
+
+
+@given(word=st.text("0123456789.+-eEdD,x", min_size=1, max_size=6))
+@settings(max_examples=400)
+def test_a_value_is_read_as_python_reads_it_or_refused(tmp_path, word):
+    try:
+        expected = float(word.lower().replace("d", "e"))
+    except ValueError:
+        expected = np.nan
+    if np.isfinite(expected):
+        assert read(tmp_path, CLEAN.replace("-2e3", word))[1, 2] == expected
+    else:
+        with pytest.raises(MatrixError, match="line 5: the value"):
+            read(tmp_path, CLEAN.replace("-2e3", word))
+
+
+def test_a_size_past_the_memory_is_refused_from_the_header(tmp_path, monkeypatch):
+    monkeypatch.setattr(sizes, "usable_memory_bytes", lambda: 1 << 30)
+    with pytest.raises(MatrixError, match=r"line 2: 2,000,000,000 rows .* need 14\.9 GiB"):
+        read(tmp_path, BANNER + "2000000000 1 1\nnever parsed\n")
+
+
+@pytest.mark.parametrize("format_name", ["csr", "csc", "coo", "bsr"])
+def test_npz_files_keep_zeros_and_add_duplicates(tmp_path, format_name):
+    matrix = sparse.coo_array(([1, 2, 0], ([0, 0, 1], [1, 1, 0])), shape=(2, 3), dtype=np.int8)
+    sparse.save_npz(tmp_path / "m.npz", matrix.asformat(format_name))
+    found = matmark.read_matrix(tmp_path / "m.npz")
+    assert (found.toarray().tolist(), found.nnz, found.dtype) == ([[0, 3, 0], [0, 0, 0]], 2, np.float64)
+
+
+@pytest.mark.parametrize(
+    "change, message",
+    [
+        ({"indices": [9]}, "indices must be < 2"),
+        ({"data": [np.nan]}, "NaN or infinite"),
+        ({"shape": [1, 2**40]}, "exceed 32-bit indices"),
+        ({"format": None}, "not a sparse matrix"),
+    ],
+)
+def test_a_bad_npz_file_is_refused(tmp_path, change, message):
+    fields = {"format": b"csr", "shape": [1, 2], "data": [1.0], "indices": [0], "indptr": [0, 1]} | change
+    np.savez(tmp_path / "m.npz", **{name: value for name, value in fields.items() if value is not None})
+    with pytest.raises(MatrixError, match=f"m.npz: .*{message}"):
+        matmark.read_matrix(tmp_path / "m.npz")
+
+
+def test_tiles_are_whole_copies_along_the_diagonal(tmp_path):
+    matrix = read(tmp_path, CLEAN)
+    tiled = tile(matrix, entries=10)
+    assert tiled.nnz == 12
+    np.testing.assert_array_equal(tiled.toarray(), sparse.block_diag([matrix] * 4).toarray())
+
+
+def test_the_cache_of_parsed_matrices_is_bounded_and_survives_damage(tmp_path):
+    matrix, folder, parsed = sparse.eye_array(1000, format="csr"), tmp_path / "cache", []
+
+    def get(name):
+        found = parsed_cache.cached(folder, name, 50_000, lambda: parsed.append(name) or matrix)  # room for two
+        assert (found != matrix).nnz == 0
+        assert sum(path.stat().st_size for path in folder.iterdir()) <= 50_000
+        time.sleep(0.02)  # file times tick coarsely
+
+    for name in "abacab":
+        get(name)
+    assert parsed == list("abcb")
+    (damaged,) = folder.glob("b-*")
+    damaged.write_bytes(damaged.read_bytes()[:5000] + b"\x55" * 8 + damaged.read_bytes()[5008:])
+    get("b")
+    assert parsed == list("abcbb")

@@ -54,6 +54,28 @@ def test_tables_use_the_cold_time_and_old_formats_the_warm_one():
     assert text_reports.spmv_report([measured]).endswith(line)
 
 
+def test_a_format_pays_off_against_the_librarys_best_csr():
+    def timed(kernel, time_ms, setup_ms):
+        measured = spmv_record("m", time_ms=time_ms)
+        case = measured.case.model_copy(update={"kernel": kernel})
+        return measured.model_copy(update={"case": case, "facts": {**measured.facts, "setup_ms": setup_ms}})
+
+    records = [
+        timed("cusparse_csr", 3, 1),
+        timed("cusparse_csr_alg2", 2, 10),
+        timed("auto", 1.5, 110),
+        timed("ell", 2.5, 0),
+    ]
+    assert tables.table(records, "spmv").set_index("kernel")["pays_off_after"].dropna().to_dict() == {"auto": 200}
+
+
+def test_many_matrices_get_one_overview_instead_of_many_pages():
+    with style.drawing():
+        drawn = dict(figures.draw([spmv_record(f"m{number}") for number in range(60)]))
+    assert list(drawn) == ["spmv-double-overview", "spmv-double"]
+    assert len(drawn["spmv-double-overview"].axes[0].collections[0].get_offsets()) == 60
+
+
 def test_names_stay_text_in_tables_and_figures(tmp_path):
     names = ["=1+1", r"$\frac{$", 'a,"b"\nc', "é"]
     records = [spmv_record(name) for name in names]

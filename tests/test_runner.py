@@ -121,9 +121,9 @@ def test_cublas_verifies_in_all_nine_pairs(gpu):
 
 @pytest.mark.gpu
 def test_cusparse_verifies(gpu):
-    matrices = "generated:powerlaw:0.01,generated:fem:0.001"
+    matrices = "generated:powerlaw:0.001,generated:fem:0.001"
     outcomes = measured(gpu, "spmv", matrices=matrices, kernels="cusparse*")
-    assert [outcome.status for outcome in outcomes] == ["ok"] * 8
+    assert [outcome.status for outcome in outcomes] == ["ok"] * 12
 
 
 def test_reasons_hold_no_folders():

@@ -7,7 +7,12 @@ from matmark.errors import SettingsError
 from matmark.report.columns import SUITE_COLUMNS, columns_of
 from matmark.settings import Settings, parse_settings
 from matmark.settings.config_file import read_config
-from matmark.sparse import inputs
+from matmark.sparse.locating import Locator
+from matmark.sparse.suitesparse import CHECKSUMS
+
+
+def resolve(entries, bases):
+    return Locator(bases, bases[0] / "downloads", mirrors=[]).resolve(entries)
 
 
 def test_the_shipped_config_holds_the_defaults():
@@ -80,7 +85,7 @@ def test_files_folders_globs_and_generators(tmp_path):
     }.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(content)
-    found = inputs.resolve(["b", "*/x.mtx", "b/y [1].MTX.gz", "Generated:FEM:0.50", "generated:fem:1"], [tmp_path])
+    found = resolve(["b", "*/x.mtx", "b/y [1].MTX.gz", "Generated:FEM:0.50", "generated:fem:1"], [tmp_path])
     assert [each.name for each in found] == ["x", "y [1]", "x", "generated:fem:0.5", "generated:fem"]
     assert len({each.sha256 for each in found}) == 5
 
@@ -90,6 +95,8 @@ def test_files_folders_globs_and_generators(tmp_path):
     [
         ("pwkt.mtx", "no file or folder 'pwkt.mtx'; did you mean 'pwtk.mtx'"),
         ("empty", "holds no .mtx"),
+        ("@pwtk.mtx", "the list pwtk.mtx is empty"),
+        ("suitesparse:../x", "not a SuiteSparse name"),
         ("generated:poison", "did you mean 'poisson5pt'"),
         ("generated:fem:0", "positive number"),
         ("generated:fem:1e9", "32-bit"),
@@ -99,7 +106,7 @@ def test_a_bad_matrix_entry_is_named(tmp_path, entry, message):
     (tmp_path / "pwtk.mtx").touch()
     (tmp_path / "empty").mkdir()
     with pytest.raises(SettingsError, match=f"matrices: .*{message}"):
-        inputs.resolve([entry], [tmp_path])
+        resolve([entry], [tmp_path])
 
 
 SAVED = "device: cpu # née\nmodes: [NORMAL]\nsizes: 8,16\n"
@@ -144,3 +151,18 @@ def test_a_broken_config_file_is_named(tmp_path, content, message):
 def test_the_shipped_configs_are_valid():
     configs = {path.stem: parse_settings(read_config(path)) for path in (ROOT / "configs").glob("*.yaml")}
     assert configs["fleet"].tune_seconds == 0
+    assert configs["pwtk"].matrices[0] in configs["williams"].matrices
+    assert {name.removeprefix("suitesparse:") for name in configs["williams"].matrices} == set(CHECKSUMS)
+
+
+def test_lists_and_tiles(tmp_path):
+    (tmp_path / "set").mkdir()
+    for name in ("a b.mtx", "c#1.npz"):
+        (tmp_path / "set" / name).write_text(name)
+    listed = '# mine\r\n"a b.mtx"\r\n\r\n  Tiled:c#1.npz  # large\r\ngenerated:fem'
+    (tmp_path / "set/list.txt").write_bytes(listed.encode("utf-8-sig"))
+    found = resolve(["@set/list.txt", "tiled:set/*.mtx"], [tmp_path])
+    assert [each.name for each in found] == ["a b", "tiled:c#1", "generated:fem", "tiled:a b"]
+    (tmp_path / "loop.txt").write_text("@loop.txt")
+    with pytest.raises(SettingsError, match="names itself"):
+        resolve(["@loop.txt"], [tmp_path])

@@ -63,7 +63,7 @@ def test_a_malformed_matrix_fails_the_run_but_costs_only_its_own_rows(first_run)
     folder, done = first_run
     assert done.returncode == 1
     spmv = table(folder, "spmv")
-    assert list(spmv.query("matrix == 'wide' and status == 'ok'")["kernel"]) == [*KERNEL_FORMATS, "scipy_csr"]
+    assert list(spmv.query("matrix == 'wide' and status == 'ok'")["kernel"]) == [*KERNEL_FORMATS, "auto", "scipy_csr"]
     bad = spmv.query("matrix == 'decimal_comma'")
     assert set(bad["status"]) == {"failed"}
     assert bad["time_ms"].isna().all()
@@ -83,7 +83,7 @@ def test_the_next_run_retries_only_what_failed_and_the_one_after_nothing(folder,
     (folder / "in/decimal_comma.mtx").write_text((DATA / "cases/decimal_comma.mtx").read_text().replace(",", "."))
     done = snakemake(folder)
     assert done.returncode == 0, done.stderr
-    assert "13 of them new" in done.stdout
+    assert "14 of them new" in done.stdout
     after = record_files(folder)
     assert before.items() < after.items()
     figure_time = (folder / "results/figures/gemm.png").stat().st_mtime_ns
@@ -158,7 +158,7 @@ def test_real_matrices_verify_or_are_refused(tmp_path, snakemake, shared, cpu):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     spmv = table(tmp_path, "spmv")
-    assert len(spmv) == 39
+    assert len(spmv) == 42
     assert list(spmv.query("status != 'ok'")[["matrix", "kernel", "status"]].itertuples(index=False, name=None)) == [
         ("bayer10", "dia", "refused"),
         ("bayer10", "dia_tex", "refused"),

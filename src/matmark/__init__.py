@@ -1,12 +1,15 @@
 """Verified GEMM and SpMV benchmarks."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from matmark.sparse.market import read_matrix
+    from matmark.products import spmv
+    from matmark.sparse.reading import read_matrix
 
 __version__ = "0.1.0"
-__all__ = ["read_matrix", "snakefile"]
+__all__ = ["read_matrix", "snakefile", "spmv"]
+_MODULES = {"read_matrix": "matmark.sparse.reading", "spmv": "matmark.products"}
 
 
 def snakefile() -> str:
@@ -18,8 +21,6 @@ def snakefile() -> str:
 
 def __getattr__(name: str) -> object:
     # Imported on first use: the Snakefile imports this package, and must not wait for SciPy.
-    if name == "read_matrix":
-        from matmark.sparse.market import read_matrix
-
-        return read_matrix
+    if name in _MODULES:
+        return getattr(import_module(_MODULES[name]), name)
     raise AttributeError(f"module 'matmark' has no attribute '{name}'")

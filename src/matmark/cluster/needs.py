@@ -3,11 +3,9 @@
 import math
 from pathlib import Path
 
-from matmark.errors import MatrixError
 from matmark.pipeline.order import Task
 from matmark.sparse import inputs
-from matmark.sparse.market_header import read_header
-from matmark.sparse.opening import open_text
+from matmark.sparse.sizes import stored_size
 from matmark.suites.catalog import SUITES
 from matmark.tuning import winner
 
@@ -22,14 +20,11 @@ def _matrix_size(matrix: inputs.MatrixInput) -> int:
     """Entries and rows together."""
     if matrix.source.startswith(inputs.GENERATED):
         kind, scale = inputs.parse_generated(matrix.source)
-        return int(scale * inputs.GENERATOR_ENTRIES[kind])
-    try:
-        with open_text(Path(matrix.source)) as text:
-            header = read_header(text)
-    except MatrixError:
-        return 0  # its job will say why
-    plausible_entries = min(header.entries, 100 * matrix.size_bytes)
-    return plausible_entries * (1 if header.symmetry == "general" else 2) + min(header.rows, 100 * matrix.size_bytes)
+        size = int(scale * inputs.GENERATOR_ENTRIES[kind])
+    else:
+        rows, _, entries = stored_size(Path(matrix.source))
+        size = min(rows + entries, 200 * matrix.size_bytes)  # a header that lies must not make the job unschedulable
+    return max(size, 2 * inputs.TILED_ENTRIES * matrix.tiled)
 
 
 def seconds_and_bytes(task: Task) -> tuple[float, int]:
@@ -40,11 +35,10 @@ def seconds_and_bytes(task: Task) -> tuple[float, int]:
     if task.suite == "limits":
         return _START_SECONDS + 30 * kernels, 3 * _BASE_BYTES
     if task.suite == "spmv":
-        size = _matrix_size(request.matrices[0])
-        case_seconds = 2 + 2 * task.budget.sample_seconds + size / _SPMV_ENTRIES_PER_SECOND
-        return _START_SECONDS + kernels * len(
-            request.full_precisions
-        ) * case_seconds, _BASE_BYTES + _SPMV_BYTES_PER_ENTRY * size
+        sizes = list(map(_matrix_size, request.matrices))
+        sweep_seconds = sum(2 * task.budget.sample_seconds + size / _SPMV_ENTRIES_PER_SECOND for size in sizes)
+        seconds = _START_SECONDS + kernels * len(request.full_precisions) * (2 + sweep_seconds)
+        return seconds, _BASE_BYTES + _SPMV_BYTES_PER_ENTRY * max(sizes)
     flops = [2 * math.prod(size) for size in request.sizes]
     # Eleven launches on a device as slow as the host, unless case_seconds would skip the case.
     launches = sum(min(task.budget.case_seconds, 11 * each / _REFERENCE_FLOPS_PER_SECOND) for each in flops)

@@ -10,9 +10,10 @@ from cuda.pathfinder import load_nvidia_dynamic_lib
 
 from matmark.devices.backend import Backend, Buffer, Launch
 from matmark.errors import MatmarkError
+from matmark.sparse import sell
 
 # cusparseSpMVAlg_t, cudaDataType and other constants from cusparse.h.
-_ALGORITHMS = {"cusparse_csr": 2, "cusparse_csr_alg2": 3}
+_ALGORITHMS = {"cusparse_csr": 2, "cusparse_csr_alg2": 3, "cusparse_sell": 5}
 _DATA_TYPES = {"float32": 0, "float64": 1}
 _INDEX_32, _BASE_ZERO, _NO_TRANSPOSE, _ALLOCATION_FAILED = 2, 0, 0, 2
 
@@ -53,11 +54,15 @@ def version() -> str:
     return f"{number.value // 1000}.{number.value // 100 % 10}.{number.value % 100}"
 
 
-def bind_cusparse(backend: Backend, kernel: str, csr: tuple[Buffer, ...], x: Buffer, y: Buffer) -> Launch:
-    """`csr` holds the row starts, the columns and the values."""
-    data = _DATA_TYPES[y.dtype.name]
-    sizes = (c_int64(buffer.shape[0]) for buffer in (y, x, csr[2]))
-    matrix = _create("cusparseCreateCsr", *sizes, *map(_address, csr), _INDEX_32, _INDEX_32, _BASE_ZERO, data)
+def bind_cusparse(
+    backend: Backend, kernel: str, arrays: tuple[Buffer, ...], entries: int, x: Buffer, y: Buffer
+) -> Launch:
+    """`arrays` holds the rows' or slices' starts, the columns and the values."""
+    data, sizes = _DATA_TYPES[y.dtype.name], [y.shape[0], x.shape[0], entries]
+    if is_sell := kernel == "cusparse_sell":
+        sizes += [arrays[2].shape[0], sell.SLICE_ROWS]
+    create = "cusparseCreateSlicedEll" if is_sell else "cusparseCreateCsr"
+    matrix = _create(create, *map(c_int64, sizes), *map(_address, arrays), _INDEX_32, _INDEX_32, _BASE_ZERO, data)
     vectors = [_create("cusparseCreateDnVec", c_int64(each.shape[0]), _address(each), data) for each in (x, y)]
     scalars = np.array([1, 0], y.dtype)
     alpha, beta = c_void_p(scalars.ctypes.data), c_void_p(scalars.ctypes.data + scalars.itemsize)
@@ -68,7 +73,7 @@ def bind_cusparse(backend: Backend, kernel: str, csr: tuple[Buffer, ...], x: Buf
     workspace_address = _address(workspace)
     _call("cusparseSpMV_preprocess", *arguments, workspace_address)
 
-    def launch(_keep_alive: object = (scalars, workspace, csr, x, y)) -> None:
+    def launch(_keep_alive: object = (scalars, workspace, arrays, x, y)) -> None:
         _call("cusparseSpMV", *arguments, workspace_address)
 
     weakref.finalize(launch, _library().cusparseDestroySpMat, matrix)

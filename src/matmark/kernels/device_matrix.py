@@ -14,6 +14,7 @@ from matmark.sparse.formats import Layout, Pattern
 class Stored:
     layout: Layout
     buffers: tuple[Buffer, ...]
+    entries: int
     setup_ms: float  # from CSR on the host to this
 
 
@@ -38,6 +39,6 @@ class DeviceMatrix:
             started = time.perf_counter()
             buffers = tuple(map(self._upload, layout.arrays(self._values.astype(self._dtype, copy=False))))
             seconds = time.perf_counter() - started + self.pattern.layout_seconds[format_name]
-            stored = self._stored[format_name] = Stored(layout, buffers, 1e3 * seconds)
+            stored = self._stored[format_name] = Stored(layout, buffers, self.pattern.entries, 1e3 * seconds)
         self._latest = stored
         return stored

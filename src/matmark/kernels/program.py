@@ -19,9 +19,9 @@ def _build(backend: KernelBackend, files: tuple[str, ...], **defines: int) -> Pr
     return backend.build(sources.read("portable.h", *files), defines)
 
 
-def group_size(backend: Backend) -> int:
-    """A power of two that suits a kernel with no preference of its own."""
-    return min(64 if backend.traits.is_cpu else 256, 1 << backend.traits.largest_group.bit_length() - 1)
+def group_size(backend: Backend, on_a_gpu: int = 256) -> int:
+    """A power of two that the device can run."""
+    return min(64 if backend.traits.is_cpu else on_a_gpu, 1 << backend.traits.largest_group.bit_length() - 1)
 
 
 def ceil_div(count: int, size: int) -> int:

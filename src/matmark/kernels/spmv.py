@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from matmark.devices.backend import Buffer, KernelBackend, Launch, Program
-from matmark.errors import Unsupported
 from matmark.kernels.device_matrix import Stored
 from matmark.kernels.program import build, ceil_div, group_size, in_sequence
 from matmark.sparse import cusp
@@ -71,8 +70,6 @@ class _Product:
 
 def bind_cusp(backend: KernelBackend, kernel: str, matrix: Stored, x: Buffer, y: Buffer) -> Launch:
     """`matrix` is stored in the kernel's format. The launch writes all of y."""
-    if backend.traits.largest_group < _COO_TEAM:
-        raise Unsupported(f"needs work-groups of {_COO_TEAM}; the device runs {backend.traits.largest_group}")
     plain = kernel.removesuffix("_tex")
     product = _Product(backend, x, y, texture=plain != kernel)
     match layout := matrix.layout:
@@ -86,3 +83,4 @@ def bind_cusp(backend: KernelBackend, kernel: str, matrix: Stored, x: Buffer, y:
             return product.ell(layout, matrix.buffers)
         case Hyb():
             return in_sequence(product.ell(layout.ell, matrix.buffers[:2]), *product.add_coo(matrix.buffers[2:]))
+    raise ValueError(f"{kernel} has no kernel for {type(layout).__name__}")

@@ -17,7 +17,8 @@ from matmark.records.case import Case
 from matmark.records.record import BAD_STATUSES, Outcome
 
 Message = Working | Finished
-_BLAS_SPIN_SECONDS = 0.15  # OpenBLAS's threads spin for 110 ms after a call
+_LONGEST_SPIN_SECONDS = 0.5
+_LOOK_SECONDS = 0.005
 
 _latest_bench: dict[str, Bench] = {}  # the tuner returns to the same operands for every candidate
 
@@ -31,8 +32,20 @@ def _bench(device: Device, group: Group) -> Bench:
     if key not in _latest_bench:
         _latest_bench.clear()
         gc.collect()
-        _latest_bench[key] = pkgutil.resolve_name(group.bench)(device, **group.operands)
+        bench_type = pkgutil.resolve_name(group.bench)
+        gc.freeze()  # the imports stay for good, and would make every collection slow
+        _latest_bench[key] = bench_type(device, **group.operands)
     return _latest_bench[key]
+
+
+def _let_threads_fall_asleep() -> None:
+    """OpenBLAS's threads spin for 110 ms after a call, on the cores that the next kernel needs."""
+    until = time.perf_counter() + _LONGEST_SPIN_SECONDS
+    while time.perf_counter() < until:
+        used = time.process_time()
+        time.sleep(_LOOK_SECONDS)
+        if time.process_time() - used < _LOOK_SECONDS / 10:
+            return
 
 
 def _is_out_of_memory(error: Exception) -> bool:
@@ -58,7 +71,6 @@ class _Rounds:
         self._monitor = nvml.Monitor(device.info.uuid)
         self._samplers: dict[int, Sampler] = {}
         self._facts: dict[int, Facts] = {}
-        self._blas_ran_at = 0.0
 
     def run(self) -> Iterator[Message]:
         waiting = list(range(len(self._cases)))
@@ -80,7 +92,6 @@ class _Rounds:
                     postponed.append(index)
                 else:
                     yield from self._give_up(index, error)
-        self._blas_ran_at = time.perf_counter()
         return postponed
 
     def _verify_one(self, index: int) -> Iterator[Message]:
@@ -98,7 +109,7 @@ class _Rounds:
         yield Working(index, "being timed")
         try:
             if backend.traits.is_cpu and backend.name != "host":
-                time.sleep(max(0, self._blas_ran_at + _BLAS_SPIN_SECONDS - time.perf_counter()))
+                _let_threads_fall_asleep()
             sampler.take_batch()
             if sampler.finished:
                 timing, conditions = sampler.finish()
@@ -110,8 +121,6 @@ class _Rounds:
                 self._samplers[index] = sampler
         except Exception as error:
             yield from self._give_up(index, error)
-        if backend.name == "host":
-            self._blas_ran_at = time.perf_counter()
 
     def _give_up(self, index: int, error: Exception) -> Iterator[Message]:
         outcome = _outcome_of(error, self._cases[index], self._bench.facts)

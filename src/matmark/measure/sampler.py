@@ -14,6 +14,7 @@ _WARM_UP_MS = 10
 _BATCH_MS = 100
 _LARGEST_BATCH = 10
 _WARM_LAUNCHES = 10  # as in the A5000 report
+_BRIEF_MS = 0.5
 _WARM_MS = 300
 
 
@@ -28,7 +29,10 @@ class Sampler:
 
     @property
     def finished(self) -> bool:
-        return median.is_finished(self._samples_ms, time_is_up=self._seconds_left <= 0)
+        samples = self._samples_ms
+        # On a CPU, waking the threads decides so short a time, and no number of samples would steady it.
+        is_brief = self.trial.backend.traits.is_cpu and len(samples) >= _LARGEST_BATCH and min(samples) < _BRIEF_MS
+        return median.is_finished(samples, time_is_up=is_brief or self._seconds_left <= 0)
 
     def _warm_up(self) -> None:
         """Raises a GPU's clocks, which sank while the host checked answers. For a CPU the checks were the warm-up."""

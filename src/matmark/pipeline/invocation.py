@@ -1,5 +1,6 @@
 """What the Snakefile calls. It plans only when `all` is wanted, so that `figures` touches no device."""
 
+import json
 import secrets
 import shutil
 import sys
@@ -26,6 +27,7 @@ from matmark.settings.config_file import read_config
 from matmark.suites.catalog import SUITES
 from matmark.tuning import winner
 
+_FETCH_SETTINGS = {"matrices", "mirrors", "cache"}
 _KEEP_LOGS_SECONDS = 30 * 24 * 3600
 
 
@@ -72,6 +74,9 @@ class Invocation:
             workflow.config_settings.config_args = None
             workflow.config_settings.configfiles = []
 
+    def _bases(self) -> list[Path]:
+        return [Path.cwd(), Path(self._workflow.workdir_init)]
+
     def _circumstances(self) -> Circumstances:
         dag, stages = self._workflow.dag_settings, {*SUITES, winner.SUITE}
         # As a module, the rules' names may have a prefix.
@@ -79,7 +84,7 @@ class Invocation:
             stage for stage in stages if dag.forceall or stage in {str(rule).split("_")[-1] for rule in dag.forcerun}
         }
         use_conda = "conda" in {str(method) for method in self._workflow.deployment_settings.deployment_method}
-        return Circumstances([Path.cwd(), Path(self._workflow.workdir_init)], forced, use_conda)
+        return Circumstances(self._bases(), forced, use_conda)
 
     def _hand_over(self, stem: Path, content: Frozen) -> None:
         stem.parent.mkdir(parents=True, exist_ok=True)
@@ -89,7 +94,7 @@ class Invocation:
     def _wants_measuring(self) -> bool:
         targets = {str(target) for target in self._workflow.dag_settings.targets}
         if self.is_module:  # whatever the other workflow's targets need of ours, they expect it measured
-            return not targets or not all(target.endswith(("figures", "tables")) for target in targets)
+            return not targets or not all(target.endswith(("figures", "tables", "fetch")) for target in targets)
         return not targets or bool(targets & {"all", str(SUMMARY)})
 
     @cached_property
@@ -113,6 +118,14 @@ class Invocation:
 
     def receipts(self) -> list[str]:
         return [str(stem.with_suffix(".done")) for stem in self._stems] if self._plan else []
+
+    def fetch_json(self) -> str:
+        return json.dumps(
+            {
+                "settings": self._settings.model_dump(mode="json", include=_FETCH_SETTINGS),
+                "bases": list(map(str, self._bases())),
+            }
+        )
 
     def plan_json(self) -> str:
         return self._plan.model_dump_json() if self._plan else ""

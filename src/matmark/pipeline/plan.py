@@ -19,7 +19,8 @@ from matmark.pipeline.order import Order, Task
 from matmark.records.case import Frozen
 from matmark.records.store import Store
 from matmark.settings import Settings
-from matmark.sparse import inputs
+from matmark.sparse.inputs import MatrixInput
+from matmark.sparse.locating import Locator
 from matmark.suites.catalog import SUITES
 from matmark.suites.request import Request
 from matmark.tuning import winner
@@ -53,8 +54,13 @@ class Circumstances:
     use_conda: bool = False
 
 
+def locate_matrices(settings: Settings, bases: Sequence[Path]) -> list[MatrixInput]:
+    """Downloads those that are named and not yet there."""
+    return Locator(bases, settings.cache / "suitesparse", settings.mirrors).resolve(settings.matrices)
+
+
 def request_for(settings: Settings, bases: Sequence[Path]) -> Request:
-    matrices = inputs.resolve(settings.matrices, bases) if "spmv" in settings.suites else []
+    matrices = locate_matrices(settings, bases) if "spmv" in settings.suites else []
     return Request(matrices=matrices, **settings.model_dump(include=set(Request.model_fields) - {"matrices"}))
 
 

@@ -5,9 +5,21 @@ SUITE_COLUMNS = {
     "gemm": ["mode", "m", "n", "k", "mse", "mse_printed", "arithmetic"],
     "xgemm": ["m", "n", "k", "parameters"],
     "tuning": ["m", "n", "k", "parameters"],
-    "spmv": ["matrix", "rows", "cols", "entries", "gbps", "moved_gbps", "setup_ms", "sha256", "note"],
+    "spmv": [
+        "matrix",
+        "rows",
+        "cols",
+        "entries",
+        "gbps",
+        "moved_gbps",
+        "setup_ms",
+        "pays_off_after",
+        "layout",
+        "sha256",
+        "note",
+    ],
 }
-COUNT_COLUMNS = ("m", "n", "k", "rows", "cols", "entries", "samples", "other_processes")
+COUNT_COLUMNS = ("m", "n", "k", "rows", "cols", "entries", "samples", "pays_off_after", "other_processes")
 _IDENTITY = ["run", "device", "model", "backend", "kernel", "precision"]
 _RESULT = ["status", "reason", "time_ms", "time_low_ms", "time_high_ms", "warm_ms", "samples", "gflops", "warm_gflops"]
 _PROVENANCE = ["card", "host", "pci", "driver", "library", "source_hash", "date", "throttling", "other_processes"]

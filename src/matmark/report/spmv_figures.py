@@ -11,10 +11,12 @@ from matplotlib.figure import Figure
 from matmark.records.record import PUBLISHED_RUN
 from matmark.report import style
 from matmark.report.cusp_log import kernel_rank
+from matmark.report.spmv_overview import overview_figure
 from matmark.report.style import Cards
 from matmark.report.words import one_line
 
 _PANELS_PER_PAGE = 8
+_MOST_PAGES = 3
 _BACKENDS = {"cuda": ("o", "CUDA"), "opencl": ("^", "OpenCL"), "host": ("D", "SciPy on the host")}
 
 
@@ -61,6 +63,11 @@ def spmv_figures(frame: pd.DataFrame, cards: Cards) -> Iterator[tuple[str, Figur
         versions = own.groupby("matrix")["sha256"].nunique()
         matrices = [group for _, group in own.groupby(["matrix", "sha256"])]
         room = max(1, _PANELS_PER_PAGE - len(published))
+        is_partial = len(matrices) > _MOST_PAGES * room
+        if is_partial:
+            if (own["status"] == "ok").any():
+                yield f"spmv-{precision}-overview", overview_figure(rows, str(precision))
+            matrices = sorted(matrices, key=lambda group: -group["entries"].max())[:room]
         for page, first in enumerate(range(0, max(1, len(matrices)), room), 1):
             groups = published + matrices[first : first + room]
             shown = pd.concat(groups)
@@ -76,4 +83,5 @@ def spmv_figures(frame: pd.DataFrame, cards: Cards) -> Iterator[tuple[str, Figur
             all_axes[0].set_xlim(min(rates) / 2, max(rates) * 2)
             style.log_ticks(all_axes[0].xaxis)
             title = f"SpMV in {precision} precision: mean of launches queued back to back"
+            title += f"\nThe {room} largest matrices; the overview has them all" * is_partial
             yield f"spmv-{precision}" + f"-{page}" * (page > 1), style.finish(figure, title, handles)

@@ -10,6 +10,7 @@ from matmark.records.case import MODES, PRECISIONS, parameters_label
 from matmark.records.record import PUBLISHED_RUN, Record
 from matmark.report.columns import COUNT_COLUMNS, SUITE_COLUMNS, columns_of
 from matmark.report.cusp_log import kernel_rank
+from matmark.report.payoff import payoffs
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -65,7 +66,11 @@ def natural_order(record: Record) -> tuple[object, ...]:
 
 def table(records: Sequence[Record], suite: str) -> pd.DataFrame:
     chosen = sorted((record for record in records if record.case.suite == suite), key=natural_order)
-    frame = pd.DataFrame([_row(record) for record in chosen], columns=columns_of(suite))
+    rows = [_row(record) for record in chosen]
+    if suite == "spmv":
+        for row, products in zip(rows, payoffs(chosen), strict=True):
+            row["pays_off_after"] = products
+    frame = pd.DataFrame(rows, columns=columns_of(suite))
     return frame.astype({name: "Int64" for name in COUNT_COLUMNS if name in frame})
 
 

@@ -1,6 +1,7 @@
 """The workflow's settings, with their defaults."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationError
@@ -10,6 +11,7 @@ from matmark.measure.group import Budget
 from matmark.records.case import MODES, PRECISIONS, Frozen, Precision
 from matmark.settings import forms
 from matmark.settings.targets import Target, labelled_targets
+from matmark.sparse.suitesparse import MIRRORS
 from matmark.suites.catalog import SUITES
 
 _WEEK_SECONDS = 7 * 24 * 3600
@@ -35,6 +37,9 @@ class Settings(Frozen):
         "generated:poisson5pt",
         "generated:powerlaw",
     ]
+    mirrors: Annotated[list[str], forms.list_of(forms.web_address)] = list(MIRRORS)
+    cache: Annotated[Path, BeforeValidator(forms.folder)] = Field(default_factory=forms.default_cache)
+    cache_gb: float = Field(10, ge=0)
     tune_seconds: float = Field(15, ge=0, le=_WEEK_SECONDS)
     case_seconds: float = Field(8, gt=0)
     sample_seconds: float = Field(0.4, ge=0, le=60)

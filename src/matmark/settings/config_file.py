@@ -1,12 +1,12 @@
 """Reads config.yaml in the forms in which editors save it."""
 
-import codecs
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from matmark.errors import SettingsError
+from matmark.sparse.opening import decoded
 
 
 class _WordLoader(yaml.BaseLoader):
@@ -22,18 +22,9 @@ class _WordLoader(yaml.BaseLoader):
         return super().construct_mapping(node, deep)
 
 
-def _decoded(content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")
-
-
 def read_config(path: Path) -> dict[Any, object]:
     try:
-        content = yaml.load(_decoded(path.read_bytes()).expandtabs(2), _WordLoader)
+        content = yaml.load(decoded(path.read_bytes()).expandtabs(2), _WordLoader)
     except yaml.YAMLError as error:
         raise SettingsError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     except SettingsError as error:

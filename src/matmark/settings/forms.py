@@ -2,8 +2,10 @@
 
 import difflib
 import fnmatch
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from pydantic import BeforeValidator
@@ -103,3 +105,17 @@ def known_values(what: str, layer: Mapping[Any, object], names: Iterable[str]) -
         if value is not None and value != "":
             values[name] = value
     return values
+
+
+def web_address(word: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/]+\S*", word, re.IGNORECASE):
+        raise ValueError(f"'{word}' must start with http:// or https://")
+    return word
+
+
+def folder(value: object) -> Path:
+    return Path(os.path.expanduser(str(value))).absolute()  # noqa: PTH111 - Path's raises for an unknown user
+
+
+def default_cache() -> Path:
+    return folder(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "matmark"

@@ -1,4 +1,4 @@
-"""CUSP's five formats. A layout depends on the pattern alone, and so serves every precision and set of values.
+"""A matrix's pattern, and CUSP's five formats. A layout depends on the pattern alone, and serves any values.
 
 Each has `arrays`, what a device holds; `counted_bytes`, CUSP's figure; and `matrix_bytes`, what a product must read.
 """
@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 from matmark.sparse import cusp
 from matmark.sparse.cusp import INDEX_BYTES
+from matmark.sparse.sell import Sell, sell_of
+from matmark.sparse.slices import Sliced, slice_up
 
 Array = NDArray[Any]
 _ALIGNMENT = 32
@@ -107,7 +109,7 @@ class Hyb:
         return self.ell.matrix_bytes(value_bytes) + self.coo.matrix_bytes(value_bytes)
 
 
-Layout = Csr | Coo | Dia | Ell | Hyb
+Layout = Csr | Coo | Dia | Ell | Hyb | Sell | Sliced
 
 
 class Pattern:
@@ -127,6 +129,8 @@ class Pattern:
         if format_name not in self._layouts:
             build: dict[str, Callable[[], Layout]]
             build = {"csr": self._csr, "coo": self._coo, "dia": self._dia, "ell": self._ell, "hyb": self._hyb}
+            build["sell"] = lambda: sell_of(self.lengths, self._entry_places(), self.columns)
+            build["sliced"] = lambda: slice_up(self.lengths, self.columns)
             started = time.perf_counter()
             self._layouts[format_name] = build[format_name]()
             self.layout_seconds[format_name] = time.perf_counter() - started

@@ -1,23 +1,21 @@
-"""Turns the `matrices` setting into named, fingerprinted inputs, without reading a matrix."""
+"""A matrix as the planner knows it: named and fingerprinted, but not read."""
 
 import difflib
-import glob
 import hashlib
 import math
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from matmark.errors import SettingsError
 
-GENERATED = "generated:"
+GENERATED, TILED, SUITESPARSE = "generated:", "tiled:", "suitesparse:"
+TILED_ENTRIES = 10_000_000
 # Entries at scale 1, before duplicates merge.
 GENERATOR_ENTRIES = {"fem": 11_767_680, "poisson5pt": 20_000_000, "stencil27": 56_623_104, "powerlaw": 16_777_216}
 GENERATOR_VERSION = 1  # part of every generated matrix's key: raise it when one changes
 LARGEST_INDEX = 2**31 - 2**12  # 32-bit indices, less room for the last work-group
-_EXTENSION = re.compile(r"(\.mtx|\.mm)?(\.gz|\.bz2)?$|\.tar\.gz$|\.tgz$", re.IGNORECASE)
-_IN_A_FOLDER = re.compile(r"[^.].*\.((mtx|mm)(\.gz|\.bz2)?|tar\.gz|tgz)", re.IGNORECASE | re.DOTALL)
+_EXTENSION = re.compile(r"(\.mtx|\.mm)?(\.gz|\.bz2)?$|\.tar\.gz$|\.tgz$|\.npz$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,7 @@ class MatrixInput:
     source: str  # a path, or `generated:…`; never stored in a record
     sha256: str
     size_bytes: int
+    tiled: bool = False
 
 
 def matrix_name(path: Path) -> str:
@@ -57,54 +56,18 @@ def generated_input(spec: str) -> MatrixInput:
     return MatrixInput(name, name, recipe, int(12 * scale * GENERATOR_ENTRIES[kind]))
 
 
-def file_input(path: Path) -> MatrixInput:
+def file_input(path: Path, name: str = "") -> MatrixInput:
     """An unreadable file gets an empty hash, and its `failed` row when it is opened."""
     try:
         with path.open("rb") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         sha256 = ""
-    return MatrixInput(matrix_name(path), str(path.absolute()), sha256, path.stat().st_size)
+    return MatrixInput(name or matrix_name(path), str(path.absolute()), sha256, path.stat().st_size)
 
 
-def _files_in(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if _IN_A_FOLDER.fullmatch(path.name) and path.is_file())
-
-
-def _files(entry: str, bases: Sequence[Path]) -> Iterator[Path]:
-    wanted = Path(entry).expanduser()
-    for base in bases:
-        matches = [str(wanted)] if (base / wanted).exists() else glob.glob(str(wanted), root_dir=base, recursive=True)  # noqa: PTH207
-        for match in sorted(matches):
-            path = base / match
-            files = _files_in(path) if path.is_dir() else [path]
-            if not files and len(matches) == 1:
-                raise SettingsError(f"the folder '{entry}' holds no .mtx, .mtx.gz, .mtx.bz2 or .tar.gz file")
-            yield from (file for file in files if file.is_file())
-        if matches:
-            return
-    folder = (bases[0] / wanted).parent
-    nearest = difflib.get_close_matches(wanted.name, [path.name for path in folder.glob("*")], 1)
-    hint = f"; did you mean '{wanted.with_name(nearest[0])}'?" if nearest else f" (looked from {bases[0]})"
-    raise SettingsError(f"no file or folder '{entry}'{hint}")
-
-
-def locate(entries: Sequence[str], bases: Sequence[Path]) -> list[Path | str]:
-    """Files and generator names. A relative path is tried from each base in turn."""
-    found: list[Path | str] = []
-    for entry in entries:
-        try:
-            if entry.lower().startswith(GENERATED):
-                found.append(generated_input(entry).name)
-            elif files := list(_files(entry, bases)):
-                found += files
-            else:
-                raise SettingsError(f"'{entry}' names no regular file")
-        except (SettingsError, OSError, RuntimeError) as error:
-            raise SettingsError(f"matrices: {error}") from None
-    return found
-
-
-def resolve(entries: Sequence[str], bases: Sequence[Path]) -> list[MatrixInput]:
-    inputs = (generated_input(each) if isinstance(each, str) else file_input(each) for each in locate(entries, bases))
-    return list({(each.name, each.sha256): each for each in inputs}.values())
+def tiled_input(original: MatrixInput) -> MatrixInput:
+    size_bytes = max(original.size_bytes, 12 * TILED_ENTRIES)
+    return (
+        original if original.tiled else replace(original, name=TILED + original.name, size_bytes=size_bytes, tiled=True)
+    )

@@ -1,6 +1,5 @@
-"""Reads a Matrix Market file into a SciPy CSR array, or says where and why it cannot."""
+"""Reads a Matrix Market file: checks its header and its symmetry, and assembles a SciPy CSR array."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -8,35 +7,34 @@ import numpy as np
 from scipy import sparse
 
 from matmark.errors import MatrixError
-from matmark.host_limits import usable_memory_bytes
 from matmark.sparse.formats import Array
 from matmark.sparse.inputs import LARGEST_INDEX
-from matmark.sparse.market_body import numbered_entries, read_entries
+from matmark.sparse.market_body import Entries, numbered_entries, read_entries
 from matmark.sparse.market_header import Header, LineError, read_header
-from matmark.sparse.opening import chunks, open_text
+from matmark.sparse.opening import chunks, most_text_bytes, open_text
+from matmark.sparse.sizes import require_room
 
-_READING_BYTES_PER_ENTRY = 48
+_LEAST_BYTES_PER_FIELD = 2
 
 
-def read_matrix(path: str | os.PathLike[str]) -> Any:
-    """A `csr_array` of float64, or of complex128 for a complex file. Explicit zeros stay, and duplicates add up."""
-    file = Path(path)
+def read_market(file: Path) -> Any:
+    with open_text(file) as text:
+        header = read_header(text)
+        _require_plausible(header, most_text_bytes(file))
+        entries = read_entries(text, header)
+    return _assemble(file, header, entries)
+
+
+def _require_plausible(header: Header, file_bytes: float) -> None:
+    """A header that is only a little off is left to the reader, which can give the true count."""
+    if header.entries * (header.index_fields + header.value_fields) * _LEAST_BYTES_PER_FIELD > 2 * file_bytes:
+        raise LineError(
+            header.lines, f"the header promises {header.entries:,} entries, far more than the file can hold"
+        )
     try:
-        with open_text(file) as text:
-            header = read_header(text)
-            _require_memory(header)
-            table = read_entries(text, header)
-        return _assemble(file, header, table)
+        require_room(header.rows, header.cols, header.most_stored)
     except MatrixError as error:
-        raise MatrixError(f"{file.name}{',' if isinstance(error, LineError) else ':'} {error}") from None
-
-
-def _require_memory(header: Header) -> None:
-    stored = header.entries * (1 if header.symmetry == "general" else 2)
-    needed, present = _READING_BYTES_PER_ENTRY * stored + 8 * header.rows, usable_memory_bytes()
-    if needed > present:
-        sizes = f"{header.rows:,} rows and {header.entries:,} entries"
-        raise LineError(header.lines, f"{sizes} need {needed / 2**30:.1f} GiB; this machine has {present / 2**30:.1f}")
+        raise LineError(header.lines, str(error)) from None
 
 
 def _fault_at_entry(file: Path, entry: int, cause: str) -> MatrixError:
@@ -51,9 +49,9 @@ def _fault_at_entry(file: Path, entry: int, cause: str) -> MatrixError:
     return MatrixError(cause)
 
 
-def _positions(header: Header, table: Array) -> tuple[Array, Array]:
+def _positions(header: Header, entries: Entries) -> tuple[Array, Array]:
     if header.coordinate:
-        return table["index"][:, 0] - 1, table["index"][:, 1] - 1
+        return entries.rows, entries.columns
     columns: Array
     rows: Array
     if header.symmetry == "general":
@@ -77,11 +75,9 @@ def _check_triangle(file: Path, header: Header, rows: Array, columns: Array, val
             raise _fault_at_entry(file, int(faulty[0]), cause)
 
 
-def _assemble(file: Path, header: Header, table: Array) -> Any:
-    rows, columns = _positions(header, table)
-    parts = np.ascontiguousarray(table["value"])
-    values = parts.view(np.complex128) if header.field == "complex" else parts
-    values = values.ravel() if header.value_fields else np.ones(len(table))
+def _assemble(file: Path, header: Header, entries: Entries) -> Any:
+    rows, columns = _positions(header, entries)
+    values = entries.values
     if header.symmetry != "general":
         _check_triangle(file, header, rows, columns, values)
         off = rows != columns
@@ -90,4 +86,7 @@ def _assemble(file: Path, header: Header, table: Array) -> Any:
         values = np.concatenate([values, mirrored[header.symmetry](values[off])])
     if len(values) > LARGEST_INDEX:
         raise LineError(header.lines, f"{len(values):,} entries, both triangles counted, exceed 32-bit indices")
-    return sparse.coo_array((values, (rows, columns)), shape=(header.rows, header.cols)).tocsr()
+    matrix = sparse.coo_array((values, (rows, columns)), shape=(header.rows, header.cols)).tocsr()
+    if matrix.nnz < len(values) and not np.isfinite(matrix.data).all():
+        raise MatrixError("duplicate entries add up to more than double precision can hold")
+    return matrix

@@ -1,32 +1,58 @@
-"""The entries of a Matrix Market file. NumPy parses them; a slow second look names the line of any fault."""
+"""The entries of a Matrix Market file.
+
+SciPy parses them quickly, but stops reading a line at the first character that it does not expect. So each chunk's
+lines first have their form checked. A slow second look names the line of any fault.
+"""
 
 import io
 import math
 import re
-import warnings
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.io import mmread
 
+from matmark.host_limits import usable_cores
+from matmark.sparse.line_forms import count_forms
 from matmark.sparse.market_header import Header, LineError
 from matmark.sparse.opening import chunks
 
-_INDEX = re.compile(r"[+-]?[0-9]{1,18}")
-_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eEdD][+-]?[0-9]+)?")
+Array = NDArray[Any]
+
+_INDEX = re.compile(r"\+?[0-9]{1,300}|-[0-9]{1,300}")
+_NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eEdD][+-]?[0-9]+)?"
 _FIELD_COUNTS = ("no fields", "one field", "two fields", "three fields", "four fields", "five fields")
+_BLANKS = " \t\f\v\xa0\x1a\x00"  # also a no-break space, DOS's end of file, and padding
+
+_FOR_SCIPY = bytes.maketrans(b"dD", b"ee")
 
 
-def _plain_exponents(text: str) -> str:
-    """Fortran writes 2.5D+02."""
-    return text.replace("D", "e").replace("d", "e")
+@dataclass(frozen=True)
+class Entries:
+    rows: Array  # from 0; empty in an array file
+    columns: Array
+    values: Array
 
 
 def numbered_entries(text: str, lines_before: int) -> Iterator[tuple[int, list[str]]]:
-    for number, line in enumerate(text.split("\n"), lines_before + 1):
-        if words := line.partition("%")[0].split():
+    for number, line in enumerate(_plain(text).split("\n"), lines_before + 1):
+        if words := [word for word in line.split(" ") if word]:
             yield number, words
+
+
+def _plain(text: str) -> str:
+    """Without comments, and with one kind of blank."""
+    if "%" in text:
+        text = re.sub("%.*", "", text)
+    for blank in _BLANKS[1:]:
+        if blank in text:
+            text = text.replace(blank, " ")
+    return text
 
 
 def _fault(header: Header, words: list[str]) -> str:
@@ -42,43 +68,78 @@ def _fault(header: Header, words: list[str]) -> str:
         if not 1 <= int(word) <= size:
             return f"{name} index {int(word)} is outside 1 to {size}"
     for word in values:
-        if not _NUMBER.fullmatch(word):
+        if not re.fullmatch(_NUMBER, word):
             return f"the value {word[:40]!r} is not a number" + "; use a decimal point" * ("," in word)
-        if not math.isfinite(float(_plain_exponents(word))):
+        if not math.isfinite(float(word.lower().replace("d", "e"))):
             return f"the value {word[:40]!r} is beyond double precision"
     return ""
 
 
-def _parse(header: Header, chunk: str, lines_before: int) -> NDArray[Any]:
-    layout = np.dtype([("index", np.int32, (header.index_fields,)), ("value", np.float64, (header.value_fields,))])
+def _count_if_well_formed(header: Header, content: bytes) -> int | None:
+    entry = " ".join([r"\+?0"] * header.index_fields + [_NUMBER] * header.value_fields)
+    entries = {form: count for form, count in count_forms(content).items() if form}
+    return sum(entries.values()) if all(re.fullmatch(entry, form) for form in entries) else None
+
+
+def _parse(header: Header, chunk: str) -> Entries | None:
+    content = f"\n{_plain(chunk)}\n".encode("ascii", errors="replace")
+    count = _count_if_well_formed(header, content)
+    if count is None:
+        return None
+    nothing = np.zeros(0, np.int32)
+    if count == 0:
+        return Entries(nothing, nothing, np.zeros(0, complex if header.field == "complex" else float))
+    if b"+" in content or b"d" in content or b"D" in content:
+        content = content.translate(_FOR_SCIPY, b"+")
+    field = ("pattern", "real", "complex")[header.value_fields]
+    layout, sizes = (
+        ("coordinate", f"{header.rows} {header.cols} {count}") if header.coordinate else ("array", f"{count} 1")
+    )
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error")  # NumPy only warns of an index such as 1.5...
-            warnings.filterwarnings("ignore", ".*no data")  # ...and of blank lines at the end
-            table = np.loadtxt(io.StringIO(_plain_exponents(chunk)), layout, comments="%", ndmin=1)
-        sizes = (header.rows, header.cols)[: header.index_fields]
-        if np.isfinite(table["value"]).all() and ((table["index"] >= 1) & (table["index"] <= sizes)).all():
-            return table
-    except (ValueError, Warning):
-        pass
+        parsed = mmread(
+            io.BytesIO(f"%%MatrixMarket matrix {layout} {field} general\n{sizes}".encode() + content), spmatrix=False
+        )
+    except (ValueError, OverflowError):
+        return None
+    entries = (
+        Entries(parsed.row, parsed.col, parsed.data) if header.coordinate else Entries(nothing, nothing, parsed.ravel())
+    )
+    return entries if np.isfinite(entries.values).all() else None
+
+
+def _parsed_chunks(text: IO[str], header: Header) -> Iterator[tuple[str, Entries | None]]:
+    threads = min(4, usable_cores())
+    with ThreadPoolExecutor(threads) as pool:
+        waiting: deque[tuple[str, Future[Entries | None]]] = deque()
+        for chunk in chunks(text):
+            waiting.append((chunk, pool.submit(_parse, header, chunk)))
+            if len(waiting) > threads:
+                oldest, parsing = waiting.popleft()
+                yield oldest, parsing.result()
+        yield from ((chunk, parsing.result()) for chunk, parsing in waiting)
+
+
+def _first_fault(header: Header, chunk: str, lines_before: int) -> LineError:
     for number, words in numbered_entries(chunk, lines_before):
         if cause := _fault(header, words):
-            raise LineError(number, cause)
-    raise LineError(lines_before + 1, "the entries from here on cannot be parsed")
+            return LineError(number, cause)
+    return LineError(lines_before + 1, "the entries from here on cannot be parsed")
 
 
-def read_entries(text: IO[str], header: Header) -> NDArray[Any]:
-    """A table with the fields `index` (from 1) and `value`."""
-    tables, lines, count = [_parse(header, "", header.lines)], header.lines, 0
+def read_entries(text: IO[str], header: Header) -> Entries:
+    parts, lines, count = [], header.lines, 0
     last_line = lines
-    for chunk in chunks(text):
-        tables.append(_parse(header, chunk, lines))
-        if count + len(tables[-1]) > header.entries:
+    for chunk, part in _parsed_chunks(text, header):
+        if part is None:
+            raise _first_fault(header, chunk, lines)
+        if count + len(part.values) > header.entries:
             number, _ = list(numbered_entries(chunk, lines))[header.entries - count]
             raise LineError(number, f"the header promises {header.entries:,} entries, but the file has more")
-        count += len(tables[-1])
+        parts.append(part)
+        count += len(part.values)
         lines += chunk.count("\n")
         last_line = lines + (not chunk.endswith("\n"))
     if count < header.entries:
         raise LineError(last_line, f"the header promises {header.entries:,} entries, but the file has {count:,}")
-    return np.concatenate(tables)
+    parts = parts or [_parse(header, "")]  # type: ignore[list-item]
+    return Entries(*(np.concatenate([getattr(part, name) for part in parts]) for name in ("rows", "columns", "values")))

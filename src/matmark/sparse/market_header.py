@@ -32,6 +32,10 @@ class Header:
     lines: int
 
     @property
+    def most_stored(self) -> int:
+        return self.entries * (1 if self.symmetry == "general" else 2)
+
+    @property
     def index_fields(self) -> int:
         return 2 * self.coordinate
 

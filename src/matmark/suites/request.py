@@ -2,6 +2,7 @@
 
 import fnmatch
 import math
+from pathlib import Path
 from typing import Literal
 
 from matmark.devices.info import DeviceInfo
@@ -16,6 +17,8 @@ class Request(Frozen):
     modes: list[str]
     sizes: list[tuple[int, int, int]]
     matrices: list[MatrixInput]
+    cache: Path
+    cache_gb: float
     tuned: dict[Precision, dict[str, int]] = {}
 
     def narrowed(self, **fields: object) -> "Request":

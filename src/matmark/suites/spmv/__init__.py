@@ -1,55 +1,44 @@
-"""CUSP's twelve SpMV kernels, beside cuSPARSE or SciPy."""
+"""CUSP's twelve SpMV kernels and our own `auto`, beside cuSPARSE or SciPy."""
 
 import hashlib
 import os
 
 from matmark.devices.info import DeviceInfo
-from matmark.kernels.sources import source_hash
+from matmark.kernels import spmv_names
 from matmark.measure.group import Group
 from matmark.records.case import BackendName, Case
-from matmark.sparse.cusp import KERNEL_FORMATS
 from matmark.suites.request import Request
 
-_CUSPARSE = ("cusparse_csr", "cusparse_csr_alg2")
-KERNELS = (*KERNEL_FORMATS, *_CUSPARSE, "scipy_csr")
-_LAYOUT_FILES = (
-    "program.py",
-    "../sparse/cusp.py",
-    "../sparse/formats.py",
-)  # they decide threads, slots and byte counts
-_FORMAT_FILES = {
-    "coo": ("spmv_coo.cl",),
-    "csr": ("spmv_csr.cl",),
-    "dia": ("spmv_padded.cl",),
-    "ell": ("spmv_padded.cl",),
-    "hyb": ("spmv_padded.cl", "spmv_coo.cl"),
-}
+KERNELS = spmv_names.ALL
+_SMALL_BYTES = 4 << 20
+_SMALL_MATRICES_PER_JOB = 50  # starting a job takes longer than measuring a small matrix
 
 
-def _kernels(request: Request, device: DeviceInfo) -> list[tuple[str, BackendName, str]]:
-    """Each one's name, back end and source hash."""
-    backend = request.portable_backend(device)
-    own = [
-        (kernel, backend, source_hash("portable.h", "spmv_x.h", *_FORMAT_FILES[format_name], "spmv.py", *_LAYOUT_FILES))
-        for kernel, format_name in KERNEL_FORMATS.items()
-    ]
+def _kernels(request: Request, device: DeviceInfo) -> list[tuple[str, BackendName]]:
+    own = [(kernel, request.portable_backend(device)) for kernel in spmv_names.OWN]
     if device.has("cuda"):
-        return [*own, *((kernel, "cuda", source_hash("cusparse.py", *_LAYOUT_FILES)) for kernel in _CUSPARSE)]
-    return [*own, ("scipy_csr", "host", source_hash("host.py", *_LAYOUT_FILES))]
+        return [*own, *((kernel, "cuda") for kernel in spmv_names.CUSPARSE)]
+    return [*own, (spmv_names.SCIPY, "host")]
 
 
 def jobs(request: Request) -> dict[str, Request]:
+    small = [matrix for matrix in request.matrices if matrix.size_bytes < _SMALL_BYTES]
+    batches = [[matrix] for matrix in request.matrices if matrix.size_bytes >= _SMALL_BYTES]
+    batches += [
+        small[first : first + _SMALL_MATRICES_PER_JOB] for first in range(0, len(small), _SMALL_MATRICES_PER_JOB)
+    ]
     return {
-        hashlib.sha256(f"{matrix.name} {matrix.sha256}".encode()).hexdigest()[:12]: request.narrowed(matrices=[matrix])
-        for matrix in request.matrices
+        hashlib.sha256(f"{batch[0].name} {batch[0].sha256}".encode()).hexdigest()[:12]: request.narrowed(matrices=batch)
+        for batch in batches
     }
 
 
 def groups(request: Request, device: DeviceInfo) -> list[Group]:
+    cache: dict[str, str | int] = {"cache": str(request.cache / "parsed"), "cache_bytes": int(1e9 * request.cache_gb)}
     return [
         Group(
             bench="matmark.suites.spmv.bench:SpmvBench",
-            operands={"source": matrix.source, "sha256": matrix.sha256},
+            operands={"source": matrix.source, "sha256": matrix.sha256, "tiled": matrix.tiled, **cache},
             input_bytes=matrix.size_bytes,
             cases=[
                 Case(
@@ -58,10 +47,11 @@ def groups(request: Request, device: DeviceInfo) -> list[Group]:
                     kernel=kernel,
                     precision=precision,
                     problem={"matrix": matrix.name, "sha256": matrix.sha256},
-                    source_hash=kernel_hash,
-                    origin=hashlib.sha256(os.fsencode(matrix.source)).hexdigest()[:8],
+                    source_hash=spmv_names.hash_of(kernel),
+                    origin=hashlib.sha256(os.fsencode(matrix.name + matrix.source)).hexdigest()[:8],
                 )
-                for kernel, backend, kernel_hash in _kernels(request, device)
+                for kernel, backend in _kernels(request, device)
+                if request.wants(kernel)
             ],
         )
         for matrix in request.matrices

@@ -2,34 +2,20 @@
 
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from matmark.devices.backend import Backend, Buffer, Launch, fill_with_nan, require_dtype, upload
+from matmark.devices.backend import Backend, fill_with_nan, require_dtype, upload
 from matmark.devices.device import Device
-from matmark.errors import MatrixError, Unsupported
-from matmark.kernels import host
-from matmark.kernels.device_matrix import DeviceMatrix, Stored
-from matmark.kernels.spmv import bind_cusp
+from matmark.errors import Unsupported
+from matmark.kernels.device_matrix import DeviceMatrix
+from matmark.kernels.spmv_dispatch import bind_spmv, explain_auto, format_of
 from matmark.measure import verify
 from matmark.measure.trial import Facts, Trial
 from matmark.records.case import DTYPE_NAMES, Case
-from matmark.sparse import generate, inputs
-from matmark.sparse.cusp import KERNEL_FORMATS
 from matmark.sparse.formats import Pattern
-from matmark.sparse.market import read_matrix
 from matmark.suites.spmv import operands
-
-
-def _load(source: str, sha256: str) -> Any:
-    if source.startswith(inputs.GENERATED):
-        return generate.generate(*inputs.parse_generated(source))
-    path = Path(source)
-    matrix = read_matrix(path)
-    if inputs.file_input(path).sha256 != sha256:
-        raise MatrixError(f"{path.name} changed after the run began; run again")
-    return matrix
+from matmark.suites.spmv.loading import load
 
 
 class _Loaded:
@@ -43,8 +29,8 @@ class _Loaded:
 
 
 class SpmvBench:
-    def __init__(self, device: Device, source: str, sha256: str) -> None:
-        matrix = _load(source, sha256)
+    def __init__(self, device: Device, source: str, sha256: str, tiled: bool, cache: str, cache_bytes: int) -> None:
+        matrix = load(source, sha256, tiled, Path(cache), cache_bytes)
         self._device = device
         self._pattern = Pattern(matrix)
         self._values = np.ascontiguousarray(matrix.data.real)
@@ -65,27 +51,16 @@ class SpmvBench:
             self._loaded[backend] = _Loaded(backend, self._pattern, signs), _Loaded(backend, self._pattern, timed)
         return self._loaded[backend]
 
-    def _bind(self, case: Case, matrix: Stored, x: Buffer, y: Buffer) -> Launch:
-        if case.kernel == "scipy_csr":
-            return host.bind_scipy(matrix.buffers, x, y)
-        backend = self._device.kernel_backend(case.backend)
-        if case.kernel in KERNEL_FORMATS:
-            return bind_cusp(backend, case.kernel, matrix, x, y)
-
-        from matmark.kernels import cusparse
-
-        return cusparse.bind_cusparse(backend, case.kernel, matrix.buffers, x, y)
-
     def prepare(self, case: Case) -> Trial:
         pattern, backend = self._pattern, self._device.backend(case.backend)
-        dtype, format_name = np.dtype(DTYPE_NAMES[case.precision]), KERNEL_FORMATS.get(case.kernel, "csr")
+        dtype, format_name = np.dtype(DTYPE_NAMES[case.precision]), format_of(case.kernel, backend)
         if pattern.entries == 0:
             raise Unsupported("the matrix has no entries, so there is no product to time")
         require_dtype(backend, dtype)
         layout = pattern.layout(format_name)
         signs, timed = self._operands_on(backend, dtype)
         matrix, y = timed.matrix.stored(format_name), timed.y
-        launch = self._bind(case, matrix, timed.x, y)
+        launch = bind_spmv(backend, case.kernel, matrix, timed.x, y)
         facts: Facts = {
             "flops": 2 * pattern.entries,
             "bytes": layout.counted_bytes(dtype.itemsize),
@@ -96,7 +71,7 @@ class SpmvBench:
             # Bound again, because the first binding of a process also compiles, which is not the format's cost.
             stored = signs.matrix.stored(format_name)
             started = time.perf_counter()
-            launch_on_signs = self._bind(case, stored, signs.x, signs.y)
+            launch_on_signs = bind_spmv(backend, case.kernel, stored, signs.x, signs.y)
             backend.synchronize()
             facts["setup_ms"] = matrix.setup_ms + 1e3 * (time.perf_counter() - started)
             fill_with_nan(backend, signs.y)
@@ -108,6 +83,8 @@ class SpmvBench:
             launch()
             return {**facts, "rel_error": verify.within(backend.read(y), timed.on_host.y, timed.on_host.bounds)}
 
+        if case.kernel == "auto":
+            facts["layout"] = explain_auto(layout)
         if case.kernel.startswith("cusparse"):
             from matmark.kernels import cusparse
 

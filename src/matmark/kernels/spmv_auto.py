@@ -1,0 +1,30 @@
+"""Launches the sliced kernel behind `auto`."""
+
+from matmark.devices.backend import Buffer, KernelBackend, Launch
+from matmark.kernels.program import build, ceil_div, group_size, in_sequence
+from matmark.sparse.slice_plan import LANES
+from matmark.sparse.slices import Sliced
+
+_WIDE_SLICE = 16  # from here on, fetching eight slots at once is worth the registers
+_SCATTERED_LINES = 16  # from here on x is the limit, and a large group shares more of it in the first-level cache
+
+
+def bind_sliced(backend: KernelBackend, layout: Sliced, arrays: tuple[Buffer, ...], x: Buffer, y: Buffer) -> Launch:
+    group = group_size(backend, 512 if layout.lines_per_slot > _SCATTERED_LINES else 128)
+    program = build(
+        backend,
+        ("spmv_sliced.cl",),
+        y.dtype,
+        GROUP=group,
+        UNROLL=8 if layout.mean_width >= _WIDE_SLICE else 4,
+        SORTED=int(layout.window > 0),
+        SHARED_ROWS=int(layout.largest_team > 1),
+        TEAM=1 if layout.window else layout.largest_team,
+    )
+    pieces = backend.empty((int(layout.piece_starts[-1]),), y.dtype)
+    groups = len(layout.headers) * LANES // group
+    launch = program.bind("sliced", (groups,), (group,), layout.rows, *arrays[:5], x, y, pieces)
+    if not (cut_rows := len(layout.cut_rows)):
+        return launch
+    join = program.bind("join_pieces", (ceil_div(cut_rows, group),), (group,), cut_rows, *arrays[5:], pieces, y)
+    return in_sequence(launch, join)

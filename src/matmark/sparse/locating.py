@@ -1,0 +1,80 @@
+"""Turns the `matrices` setting into inputs: expands lists, folders and globs, and downloads what is named."""
+
+import difflib
+import glob
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from matmark.errors import MatrixError, SettingsError
+from matmark.sparse import inputs, suitesparse
+from matmark.sparse.inputs import GENERATED, SUITESPARSE, TILED, MatrixInput
+from matmark.sparse.opening import decoded
+
+_IN_A_FOLDER = re.compile(r"[^.].*\.((mtx|mm)(\.gz|\.bz2)?|tar\.gz|tgz|npz)", re.IGNORECASE | re.DOTALL)
+_LONGEST_LIST_BYTES = 10 << 20
+
+
+@dataclass(frozen=True)
+class Locator:
+    bases: Sequence[Path]  # a relative path is tried from each in turn
+    downloads: Path
+    mirrors: Sequence[str]
+
+    def resolve(self, entries: Sequence[str]) -> list[MatrixInput]:
+        try:
+            found = [each for entry in entries for each in self._inputs(entry, self.bases, ())]
+        except (SettingsError, MatrixError, OSError, RuntimeError) as error:
+            raise SettingsError(f"matrices: {error}") from None
+        return list({(each.name, each.sha256): each for each in found}.values())
+
+    def _inputs(self, entry: str, bases: Sequence[Path], lists: tuple[Path, ...]) -> Iterator[MatrixInput]:
+        prefix, rest = entry[: entry.find(":") + 1].lower(), entry[entry.find(":") + 1 :].strip()
+        if prefix == GENERATED:
+            yield inputs.generated_input(entry)
+        elif prefix == TILED:
+            yield from map(inputs.tiled_input, self._inputs(rest, bases, lists))
+        elif prefix == SUITESPARSE:
+            name = suitesparse.canonical_name(rest)
+            yield inputs.file_input(suitesparse.fetch(name, self.downloads, self.mirrors), SUITESPARSE + name)
+        elif entry.startswith("@"):
+            for file in _files(entry[1:], bases):
+                if file.resolve() in lists:
+                    raise SettingsError(f"the list {file.name} names itself")
+                for line in _listed(file):
+                    yield from self._inputs(line, [file.parent, *bases], (*lists, file.resolve()))
+        else:
+            yield from map(inputs.file_input, _files(entry, bases))
+
+
+def _listed(file: Path) -> list[str]:
+    if file.stat().st_size > _LONGEST_LIST_BYTES:
+        raise SettingsError(f"{file.name} is over 10 MB; is it really a list of matrices?")
+    lines = (re.sub(r"(^|\s)#.*", "", line).strip() for line in decoded(file.read_bytes()).splitlines())
+    entries = [re.sub(r"^([\"'])(.*)\1$", r"\2", line) for line in lines if line]
+    if not entries:
+        raise SettingsError(f"the list {file.name} is empty")
+    return entries
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if _IN_A_FOLDER.fullmatch(path.name) and path.is_file())
+
+
+def _files(entry: str, bases: Sequence[Path]) -> list[Path]:
+    wanted = Path(entry).expanduser()
+    for base in bases:
+        if (base / wanted).exists():
+            matches = [base / wanted]
+        else:
+            matches = [base / each for each in sorted(glob.glob(str(wanted), root_dir=base, recursive=True))]  # noqa: PTH207
+        files = [file for path in matches for file in (_files_in(path) if path.is_dir() else [path]) if file.is_file()]
+        if files:
+            return files
+        if matches:
+            raise SettingsError(f"'{entry}' holds no .mtx, .mtx.gz, .mtx.bz2, .tar.gz or .npz file")
+    folder = (bases[0] / wanted).parent
+    nearest = difflib.get_close_matches(wanted.name, [path.name for path in folder.glob("*")], 1)
+    hint = f"; did you mean '{wanted.with_name(nearest[0])}'?" if nearest else f" (looked from {bases[0]})"
+    raise SettingsError(f"no file or folder '{entry}'{hint}")
