@@ -17,7 +17,7 @@ def main(results: str = "results", run: str = "reference") -> None:
     csr, best = times.filter(like="cusparse_csr").min(axis=1), times.filter(like="cusparse").min(axis=1)
     over_csr, over_best = csr / times["auto"], best / times["auto"]
     print(
-        "| Matrix | Entries, M | `auto`, µs | Best CSR, µs | SELL, µs | Over CSR | Over best | Set-up, s | Pays off after |"
+        "| Matrix | Entries, M | `auto`, µs | CSR, µs | SELL, µs | Over CSR | Over best | Set-up, s | Pays after |"
     )
     print("|---|" + "--:|" * 8)
     for name, row in own.iterrows():

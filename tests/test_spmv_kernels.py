@@ -88,7 +88,7 @@ STRUCTURES = {
     "rows at the edge of a cut": (
         lambda random: with_lengths([2047, 2048, 2049, 0, 4096, 4097, 1], 5000, random),
         1,
-        2,
+        1,
         32,
     ),
 }
