@@ -11,14 +11,14 @@ from matmark.report.tables import table
 
 def main(results: str = "results", run: str = "reference") -> None:
     records = [record for record in Store(Path(results)).read().records if record.run == run]
-    rows = table(records, "spmv").query("precision == 'double' and status == 'ok'")
+    rows = table(records, "spmv").query("precision == 'double'")
+    if rows.duplicated(["matrix", "kernel"]).any() or (rows.query("kernel == 'auto'")["status"] != "ok").any():
+        sys.exit("The run must have one device, one matrix of each name, and a time for each of auto's cases.")
     times = 1e3 * rows.pivot(index="matrix", columns="kernel", values="time_ms").dropna(subset="auto")
     own = rows.query("kernel == 'auto'").set_index("matrix")
     csr, best = times.filter(like="cusparse_csr").min(axis=1), times.filter(like="cusparse").min(axis=1)
     over_csr, over_best = csr / times["auto"], best / times["auto"]
-    print(
-        "| Matrix | Entries, M | `auto`, µs | CSR, µs | SELL, µs | Over CSR | Over best | Set-up, s | Pays after |"
-    )
+    print("| Matrix | Entries, M | `auto`, µs | CSR, µs | SELL, µs | Over CSR | Over best | Set-up, s | Pays after |")
     print("|---|" + "--:|" * 8)
     for name, row in own.iterrows():
         microseconds = f"{times['auto'][name]:.1f} | {csr[name]:.1f} | {times['cusparse_sell'][name]:.1f}"

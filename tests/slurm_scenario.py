@@ -63,3 +63,7 @@ first = {
 submit("troubled", first, 0.3, meanwhile=cancel_one)
 slurm("scontrol", "update", "partition=closed", "state=UP")
 submit("resumed", {**first, "fleet": {"hosts": host}}, 10)
+
+inside = f"{sys.executable} -m snakemake --cores 1 -d {folder / 'inside'} --until tables --config device=0"
+request = ("--gres=gpu:1", "--cpus-per-task=2", "--mem=8G", "--time=30", f"--output={folder / 'inside.log'}")
+slurm("sbatch", "--wait", *request, "--wrap", f"{inside} suites=gemm sizes=16 modes=normal precisions=single")

@@ -123,6 +123,27 @@ def test_one_label_takes_other_cards_of_its_model_but_no_other_model(cpu, tmp_pa
     }
 
 
+def test_moving_a_target_measures_it_again(cpu, tmp_path, monkeypatch):
+    (allocation,) = plan_for(tmp_path, {"t": {"gpu_model": "a100"}}, **SMALL).allocations
+    run_on(with_cards(cpu, "first"), allocation, tmp_path, monkeypatch)
+    changes = ({"runtime": 9, "account": "x"}, {"gpu_model": "v100"}, {"node": "n2"})
+    plans = [plan_for(tmp_path, {"t": {"gpu_model": "a100", **change}}, **SMALL) for change in changes]
+    assert [len(plan.allocations) for plan in plans] == [0, 1, 1]
+
+
+def test_a_card_short_of_memory_is_named_not_counted_and_tried_again(cpu, tmp_path, monkeypatch):
+    monkeypatch.setattr(slurm, "gpus_by_host", lambda *_: {"n1": 1})
+    settings = {"suites": "spmv", "kernels": "auto", "matrices": "generated:fem:180"}
+    plan = plan_for(tmp_path, {"fleet": {"hosts": "n1"}}, **settings)
+    if cpu.card.memory_bytes > 100 << 30:
+        pytest.skip("needs a machine that cannot hold two billion entries")
+    run_on(with_cards(cpu, "a"), plan.allocations[0], tmp_path, monkeypatch)
+    summary, well = judge(plan, tmp_path, tmp_path / "work")
+    assert not well
+    assert "0 of 1 measured" in summary and "GiB of the host's" in summary
+    assert len(plan_for(tmp_path, {"fleet": {"hosts": "n1"}}, **settings).allocations) == 1
+
+
 def test_copied_records_also_hold_a_label_to_its_model(cpu, tmp_path, monkeypatch):
     RecordWriter(tmp_path, "local", "t", "limits").append(record(device="t"))
     (allocation,) = plan_for(tmp_path, {"t": {}}, **SMALL).allocations

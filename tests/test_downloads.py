@@ -28,6 +28,8 @@ def server(archive, monkeypatch):
         def do_GET(self):
             _, kind, path = self.path.split("/", 2)
             asked.append(kind)
+            if kind == "mixed":
+                kind, path = "good", f"MM/{NAME}.tar.gz"
             if kind == "flaky":
                 kind = "good" if asked.count("flaky") > 1 else "busy"
             bodies = {"page": b"<html>Oops</html>", "cut": archive[:-9000], "short": archive[:-5], "good": archive}
@@ -69,6 +71,12 @@ def test_falls_back_retries_and_downloads_once(server, archive, tmp_path, capsys
 def test_a_bad_answer_never_enters_the_cache(server, tmp_path, kind, cause):
     with pytest.raises(SettingsError, match=f"could not download {NAME} .*{cause}"):
         suitesparse.fetch(NAME, tmp_path, server.mirrors(kind))
+    assert cached(tmp_path) == []
+
+
+def test_another_matrixs_archive_is_refused(server, tmp_path):
+    with pytest.raises(SettingsError, match="holds well1033, not other"):
+        suitesparse.fetch("HB/other", tmp_path, server.mirrors("mixed"))
     assert cached(tmp_path) == []
 
 

@@ -2,7 +2,9 @@ import bz2
 import csv
 import gzip
 import re
+import tarfile
 import time
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -99,6 +101,8 @@ def test_ordinary_variations_read_like_the_clean_file(tmp_path, content):
         (BANNER + "9 9 10000000\n1 1 1\n", "line 2: .*10,000,000 entries, far more than the file can hold"),
         (BANNER + "1 1 2\n1 1 1e308\n1 1 1e308\n", "add up to more than double"),
         (CLEAN.replace("2 3 -", "2 3+1 -"), "line 5: the column index"),
+        (CLEAN.rstrip() + "\0" * 99, "line 6: the value"),
+        (CLEAN.replace("1.5", "5%3"), "line 4: the value '5%3'"),
         (CLEAN + "2 2 1\n", "line 7: the header promises 3 entries, but the file has more"),
         (CLEAN.replace("2 3 -", "2 4 -"), "line 5: column index 4 is outside 1 to 3"),
         (CLEAN.replace("2 3 -", "2 4294967297 -"), "line 5: column index 4294967297 is outside"),
@@ -193,6 +197,8 @@ def test_npz_files_keep_zeros_and_add_duplicates(tmp_path, format_name):
         ({"indices": [9]}, "indices must be < 2"),
         ({"data": [np.nan]}, "NaN or infinite"),
         ({"shape": [1, 2**40]}, "exceed 32-bit indices"),
+        ({"data": np.ones(1, np.float32), "shape": [2, 2], "indptr": [0, 5_000_000, 1]}, "not a sparse matrix"),
+        ({"format": 5}, "not a sparse matrix"),
         ({"format": None}, "not a sparse matrix"),
     ],
 )
@@ -226,3 +232,26 @@ def test_the_cache_of_parsed_matrices_is_bounded_and_survives_damage(tmp_path):
     damaged.write_bytes(damaged.read_bytes()[:5000] + b"\x55" * 8 + damaged.read_bytes()[5008:])
     get("b")
     assert parsed == list("abcbb")
+
+
+def archive_of(members):
+    content = BytesIO()
+    with tarfile.open(fileobj=content, mode="w") as archive:
+        for name in members:
+            member = tarfile.TarInfo(name)
+            member.size = len(CLEAN)
+            archive.addfile(member, BytesIO(CLEAN.encode()))
+    return gzip.compress(content.getvalue(), compresslevel=0)
+
+
+def test_an_archive_is_checked_to_its_end(tmp_path):
+    content = archive_of(["m/m_b.mtx", "m/m.mtx", "m/m_x.mtx"])
+    assert read(tmp_path, content).nnz == 3
+    with pytest.raises(MatrixError, match="damaged"):
+        read(tmp_path, content.replace(b"1.5", b"1.7"))
+
+
+@pytest.mark.parametrize("members, count", [(["m/m_b.mtx"], 0), (["a/a.mtx", "b/b.mtx"], 2), (["a.mtx", "b.mtx"], 2)])
+def test_an_archive_without_one_clear_matrix_is_refused(tmp_path, members, count):
+    with pytest.raises(MatrixError, match=f"holds {count} matrices"):
+        read(tmp_path, archive_of(members))

@@ -157,12 +157,12 @@ def test_the_shipped_configs_are_valid():
 
 def test_lists_and_tiles(tmp_path):
     (tmp_path / "set").mkdir()
-    for name in ("a b.mtx", "c#1.npz"):
+    for name in ("a #b.mtx", "c#1.npz"):
         (tmp_path / "set" / name).write_text(name)
-    listed = '# mine\r\n"a b.mtx"\r\n\r\n  Tiled:c#1.npz  # large\r\ngenerated:fem'
+    listed = '# mine\r\n"a #b.mtx"\r\n\r\n  Tiled:c#1.npz  # large\r\ngenerated:fem'
     (tmp_path / "set/list.txt").write_bytes(listed.encode("utf-8-sig"))
     found = resolve(["@set/list.txt", "tiled:set/*.mtx"], [tmp_path])
-    assert [each.name for each in found] == ["a b", "tiled:c#1", "generated:fem", "tiled:a b"]
+    assert [each.name for each in found] == ["a #b", "tiled:c#1", "generated:fem", "tiled:a #b"]
     (tmp_path / "loop.txt").write_text("@loop.txt")
     with pytest.raises(SettingsError, match="names itself"):
         resolve(["@loop.txt"], [tmp_path])

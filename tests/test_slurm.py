@@ -69,3 +69,7 @@ def test_a_fleet_takes_a_hosts_gpus_and_names_the_host(folder):
 def test_a_matrix_path_never_reaches_a_shell(folder):
     assert set(submission(folder, "resumed").rows["matrix"].dropna()) == {'it\'s $(touch pwned) {a} "b"'}
     assert not [*folder.rglob("pwned"), *ROOT.glob("pwned")]
+
+
+def test_the_whole_workflow_runs_inside_one_job(folder):
+    assert "1 cases, 1 of them new: 1 ok" in (folder / "inside.log").read_text()

@@ -126,6 +126,9 @@ def test_the_python_function_takes_any_sparse_matrix_and_leaves_it_alone(place):
     for kernel in (*KERNELS, "scipy_csr"):
         assert list(matmark.spmv(unsorted, [1, 10, 100], kernel.upper(), **where)) == [402, 0, 40]
     assert list(unsorted.indices) == [2, 0, 2, 1]
+    small = np.array([100, 100], np.int8)
+    for doubled in (sparse.coo_array((small, ([0, 0], [0, 0]))), sparse.csr_array((small, [0, 0], [0, 2]))):
+        assert list(matmark.spmv(doubled, [1.0], **where)) == [200]
     x = np.array([1, 2 + 1j, -3j])
     for matrix in (unsorted.tocsc() * (1 - 2j), sparse.coo_matrix(unsorted).astype(np.int8), sparse.csr_array((3, 3))):
         np.testing.assert_array_equal(matmark.spmv(matrix, x, **where), matrix @ x)

@@ -141,6 +141,12 @@ def test_whether_a_call_measures_depends_on_its_targets_alone(tmp_path, snakemak
     assert all('"run":"007"' in path.read_text() for path in tmp_path.glob("results/work/*/*/gemm/*.json"))
 
 
+def test_a_relative_path_may_start_where_snakemake_was_called(tmp_path, snakemake):
+    settings = ("--config", "device=cpu", "suites=spmv", "kernels=scipy_csr", "matrices=tests/data/cases/wide.mtx")
+    done = snakemake(tmp_path, "--dry-run", *settings, env={**os.environ, "PWD": str(ROOT)})
+    assert "Measuring spmv" in done.stdout, done.stderr
+
+
 def test_real_matrices_verify_or_are_refused(tmp_path, snakemake, shared, cpu):
     real = {row["file"].removesuffix(".mtx"): row for row in rows_of(shared / "matrices/real.tsv")}
     names = ["bayer10", "lp_e226", "young1c"]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from matmark.devices import discovery
 from matmark.devices.backend import Array, Backend, upload
@@ -44,13 +45,14 @@ def spmv(a: Any, x: ArrayLike, kernel: str = "auto", device: int | str = 0, back
     `device` is a number from `matmark devices`, or "cpu". Each call converts and uploads the matrix anew.
     """
     kernel, backend = forms.one_of(kernel, spmv_names.ALL), forms.one_of(backend, ("auto", "cuda", "opencl"))
-    matrix, vector = canonical(a), np.asarray(x)
-    if vector.shape != matrix.shape[1:] or vector.dtype.kind not in "biufc":
+    vector, given = np.asarray(x), a if sparse.issparse(a) else np.asarray(a)
+    if vector.shape != given.shape[-1:] or vector.dtype.kind not in "biufc":
         raise MatrixError(
-            f"x must be {matrix.shape[1]:,} numbers, one for each column, not {vector.dtype}{vector.shape}"
+            f"x must be {given.shape[-1]:,} numbers, one for each column, not {vector.dtype}{vector.shape}"
         )
-    common = np.result_type(matrix.dtype, vector.dtype)
+    common = np.result_type(given.dtype, vector.dtype)
     real = np.dtype(np.float32 if common in (np.float16, np.float32, np.complex64) else np.float64)
+    matrix = canonical(given, np.result_type(real, np.complex64) if given.dtype.kind == "c" else real)
     place = "host" if kernel == spmv_names.SCIPY else "cuda" if kernel in spmv_names.CUSPARSE else backend
     opened, pattern = _opened(str(device), place), Pattern(matrix)
 

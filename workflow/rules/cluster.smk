@@ -22,6 +22,6 @@ rule target:
     params:
         bootstrap=invocation.bootstrap,
     message:
-        "Allocation {wildcards.job} for {wildcards.device}"
+        "Allocation {wildcards.job} for {wildcards.device}: {resources.runtime} minutes, {resources.mem_mb} MB"
     script:
         "../scripts/allocation.py"

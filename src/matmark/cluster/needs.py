@@ -17,13 +17,15 @@ _SPMV_ENTRIES_PER_SECOND = 3e6
 
 
 def _matrix_size(matrix: inputs.MatrixInput) -> int:
-    """Entries and rows together."""
+    """Entries, rows and columns together."""
     if matrix.source.startswith(inputs.GENERATED):
         kind, scale = inputs.parse_generated(matrix.source)
         size = int(scale * inputs.GENERATOR_ENTRIES[kind])
     else:
-        rows, _, entries = stored_size(Path(matrix.source))
-        size = min(rows + entries, 200 * matrix.size_bytes)  # a header that lies must not make the job unschedulable
+        rows, cols, entries = stored_size(Path(matrix.source))
+        size = min(
+            rows + cols + entries, 200 * matrix.size_bytes
+        )  # a header that lies must not make the job unschedulable
     return max(size, 2 * inputs.TILED_ENTRIES * matrix.tiled)
 
 

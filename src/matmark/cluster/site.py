@@ -33,6 +33,13 @@ class Site(Frozen):
     def cards(self) -> int:
         return 1 if self.on_cpu else self.gpus
 
+    @property
+    def placement(self) -> str:
+        """What decides which hardware a job gets. Records made with another placement are out of date."""
+        target = self.target
+        where = [] if self.host else [target.partition, target.node, target.constraint, target.gpu_model]
+        return " ".join([*where, f"{target.cpus} cores" * self.on_cpu])
+
     def label_for(self, device: DeviceInfo) -> str:
         return device.card.id if self.host else self.label
 
@@ -66,7 +73,7 @@ class Site(Frozen):
         if others := models - {device.card.model}:
             raise DeviceError(
                 f"Slurm gave a {device.card.model}, but '{self.label}' in run '{self.run}' is a {min(others)}. Narrow "
-                "the target with `gpu_model` or `constraint`, or give it another label."
+                "the target with `gpu_model` or `constraint`; after a deliberate change, use another label or `run`."
             )
 
 

@@ -24,6 +24,7 @@ _FILES = {
         "spmv_csr.cl",
         "spmv_sliced.cl",
         "spmv_auto.py",
+        "spmv_dispatch.py",
         "../sparse/slices.py",
         "../sparse/slice_plan.py",
     ),

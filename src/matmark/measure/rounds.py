@@ -62,6 +62,8 @@ def _outcome_of(error: Exception, case: Case, facts: Facts) -> Outcome:
     else:
         traceback.print_exception(error)
         status, reason = "failed", f"{type(error).__name__}: {error}"
+    if status == "skipped":
+        facts = {**facts, "short_of_memory": True}
     return Outcome(case=case, status=status, reason=as_reason(reason), facts=facts)
 
 

@@ -1,5 +1,6 @@
 """Which software a job runs with, where the process that plans cannot see it."""
 
+import functools
 import hashlib
 import json
 from pathlib import Path
@@ -12,7 +13,8 @@ def conda_file(with_cuda: bool) -> Path:
     return WORKFLOW_ROOT / "envs" / ("cuda.yaml" if with_cuda else "cpu.yaml")
 
 
-def fingerprint(use_conda: bool, with_cuda: bool, driver: str = "") -> str:
-    """Of the conda environment's pins, or else of the packages that a login node shares with its GPU nodes."""
+@functools.cache
+def fingerprint(use_conda: bool, with_cuda: bool, hardware: str) -> str:
+    """Of the conda pins, or else the packages that a login node shares; and of what is known of the hardware."""
     software = conda_file(with_cuda).read_text() if use_conda else [installed_versions(each) for each in PACKAGES]
-    return hashlib.sha256(json.dumps([software, driver]).encode()).hexdigest()[:12]
+    return hashlib.sha256(json.dumps([software, hardware]).encode()).hexdigest()[:12]

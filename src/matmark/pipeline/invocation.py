@@ -1,6 +1,7 @@
 """What the Snakefile calls. It plans only when `all` is wanted, so that `figures` touches no device."""
 
 import json
+import os
 import secrets
 import shutil
 import sys
@@ -75,7 +76,8 @@ class Invocation:
             workflow.config_settings.configfiles = []
 
     def _bases(self) -> list[Path]:
-        return [Path.cwd(), Path(self._workflow.workdir_init)]
+        """The working folder, then the shell's, which --directory has left behind."""
+        return [Path.cwd(), Path(os.environ.get("PWD", "."))]
 
     def _circumstances(self) -> Circumstances:
         dag, stages = self._workflow.dag_settings, {*SUITES, winner.SUITE}

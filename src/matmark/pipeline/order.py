@@ -44,6 +44,8 @@ class Order(Task):
             return False
         if record.status == "ok" and not self.device.has(case.backend):
             return True  # a back end that is broken today does not undo what it measured
+        if self.environment and record.facts.get("short_of_memory"):
+            return False  # the next allocation may have more, or a card that nobody else holds
         if not self._has_same_software(record, case):
             return False
         if case.suite == winner.SUITE:

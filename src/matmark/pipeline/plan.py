@@ -122,8 +122,12 @@ def make_plan(settings: Settings, circumstances: Circumstances, store: Store) ->
         raise SettingsError(_NOTHING_TO_MEASURE)
     if not settings.targets:
         return _plan_here(settings, tasks, ledger, circumstances.use_conda)
-    fingerprints = {on_cpu: environment.fingerprint(circumstances.use_conda, not on_cpu) for on_cpu in (False, True)}
-    sites = [PlannedSite(site=site, environment=fingerprints[site.on_cpu]) for site in sites_of(settings)]
+    sites = [
+        PlannedSite(
+            site=site, environment=environment.fingerprint(circumstances.use_conda, not site.on_cpu, site.placement)
+        )
+        for site in sites_of(settings)
+    ]
     allocations = []
     for each in sites:
         due = _due_at(each.site, within(tasks, each.environment), ledger, store.results)

@@ -30,7 +30,7 @@ def _results(orders: Iterable[Order], ledger: Ledger) -> dict[str, DeviceResult]
         result.unreadable.update(ledger.snapshot(order, order.suite).problems)
         for case in (case for group in ledger.groups(order) for case in group.cases):
             record = ledger.record(order, case)
-            if record is None or not (record.status in BAD_STATUSES or order.is_current(record, case)):
+            if record is None or not (record.status in (*BAD_STATUSES, "skipped") or order.is_current(record, case)):
                 result.missing.append(case)
             elif order.suite != winner.SUITE or record.status != "unsupported":
                 result.records.append(record)
@@ -60,7 +60,7 @@ def judge(plan: Plan, results: Path, work: Path) -> tuple[str, bool]:
         devices |= found
         fleet = f"Cards of '{site.label}'" if site.host else "Targets"
         expected[fleet] += site.cards
-        measured[fleet] += sum(result.is_complete for result in found.values())
+        measured[fleet] += sum(result.is_measured for result in found.values())
     problems = _allocation_problems(plan, work)
     notes = [*problems, *(f"{name}: {measured[name]} of {count} measured." for name, count in expected.items())]
     well = not problems and measured == expected and all(result.is_complete for result in devices.values())

@@ -28,6 +28,12 @@ class DeviceResult:
     def is_complete(self) -> bool:
         return not self.missing and not any(record.status in BAD_STATUSES for record in self.records)
 
+    @property
+    def is_measured(self) -> bool:
+        """A fleet's card that lacks memory for the check is not healthy."""
+        starved = self.in_fleet and any(record.facts.get("short_of_memory") for record in self.records)
+        return self.is_complete and not starved and any(record.timing for record in self.records)
+
 
 def _fastest(records: list[Record]) -> Record:
     return max(records, key=lambda record: record.gflops or 0)
@@ -81,11 +87,13 @@ def _headlines(result: DeviceResult) -> Iterator[tuple[str, str]]:
 def _spmv_headlines(records: list[Record]) -> Iterator[tuple[str, str]]:
     matrices = defaultdict(list)
     for record in records:
-        matrices[tuple(record.case.problem.values())].append(record)
+        matrices[record.case.problem["matrix"], record.case.problem.get("sha256")].append(record)
     for group in list(matrices.values())[:_MOST_MATRICES]:
         widest = [record for record in group if record.case.precision == "double"] or group
         best = _fastest([record for record in widest if not is_peer(record.case.kernel)] or widest)
-        yield "spmv", f"{best.case.label}: {rate_text(best)}{_beside_peer(best, widest)}"
+        namesakes = sum(key[0] == best.case.problem["matrix"] for key in matrices)
+        version = f" ({str(best.case.problem['sha256'])[:8]})" if namesakes > 1 else ""
+        yield "spmv", f"{best.case.label}{version}: {rate_text(best)}{_beside_peer(best, widest)}"
     if len(matrices) > _MOST_MATRICES:
         yield "spmv", f"and {len(matrices) - _MOST_MATRICES} more matrices in the table"
 
@@ -119,7 +127,7 @@ def _paragraph(result: DeviceResult, started: datetime) -> list[str]:
     place = ", ".join(filter(None, [result.label, result.card.host, result.card.pci]))
     title = f"{result.card.model} ({place}), run '{result.run}'"
     if result.in_fleet:  # hundreds of cards: only those with something to report
-        faults = [row for row in _not_measured(result) if row[0] in (*BAD_STATUSES, "missing")]
+        faults = [row for row in _not_measured(result) if not result.is_measured]
         rows = [*faults, *_disturbances(result)]
         return [title, *(f"  {topic:<12}{text}" for topic, text in rows)] if rows else []
     counts = Counter[str](record.status for record in result.records)

@@ -51,7 +51,10 @@ class Locator:
 def _listed(file: Path) -> list[str]:
     if file.stat().st_size > _LONGEST_LIST_BYTES:
         raise SettingsError(f"{file.name} is over 10 MB; is it really a list of matrices?")
-    lines = (re.sub(r"(^|\s)#.*", "", line).strip() for line in decoded(file.read_bytes()).splitlines())
+    lines = (
+        re.sub(r"""("[^"]*"|'[^']*')|(^|\s)#.*""", r"\1", line).strip()
+        for line in decoded(file.read_bytes()).splitlines()
+    )
     entries = [re.sub(r"^([\"'])(.*)\1$", r"\2", line) for line in lines if line]
     if not entries:
         raise SettingsError(f"the list {file.name} is empty")

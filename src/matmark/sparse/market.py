@@ -18,7 +18,7 @@ _LEAST_BYTES_PER_FIELD = 2
 
 
 def read_market(file: Path) -> Any:
-    with open_text(file) as text:
+    with open_text(file, check_whole=True) as text:
         header = read_header(text)
         _require_plausible(header, most_text_bytes(file))
         entries = read_entries(text, header)

@@ -27,7 +27,7 @@ Array = NDArray[Any]
 _INDEX = re.compile(r"\+?[0-9]{1,300}|-[0-9]{1,300}")
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eEdD][+-]?[0-9]+)?"
 _FIELD_COUNTS = ("no fields", "one field", "two fields", "three fields", "four fields", "five fields")
-_BLANKS = " \t\f\v\xa0\x1a\x00"  # also a no-break space, DOS's end of file, and padding
+_BLANKS = " \t\f\v\xa0\x1a"  # also a no-break space, and DOS's end of file
 
 _FOR_SCIPY = bytes.maketrans(b"dD", b"ee")
 
@@ -48,7 +48,7 @@ def numbered_entries(text: str, lines_before: int) -> Iterator[tuple[int, list[s
 def _plain(text: str) -> str:
     """Without comments, and with one kind of blank."""
     if "%" in text:
-        text = re.sub("%.*", "", text)
+        text = re.sub(r"(?<!\S)%.*", "", text)
     for blank in _BLANKS[1:]:
         if blank in text:
             text = text.replace(blank, " ")

@@ -20,19 +20,34 @@ _DECOMPRESSORS: dict[bytes, Any] = {_GZIP: gzip.open, _BZIP2: bz2.open}
 _MOST_EXPANSION = {_GZIP: 1032, _BZIP2: math.inf}
 
 
-def _main_member(archive: tarfile.TarFile) -> IO[bytes]:
-    """<Name>/<Name>.mtx, since archives also hold right-hand sides; or else the only matrix."""
-    matrices = []
+def _is_main(name: PurePosixPath) -> bool:
+    return name.stem == name.parent.name
+
+
+def _matrices(archive: tarfile.TarFile) -> Iterator[tuple[PurePosixPath, tarfile.TarInfo]]:
+    """Without <Name>/<Name>_b.mtx and the like, which are right-hand sides."""
     for member in archive:
         name = PurePosixPath(member.name)
-        if member.isfile() and name.suffix.lower() == ".mtx" and not name.name.startswith("."):
-            if name.stem == name.parent.name:
-                matrices = [member]
-                break  # looking further would unpack the whole archive
-            matrices.append(member)
-    file = archive.extractfile(matrices[0]) if len(matrices) == 1 else None
+        if (
+            member.isfile()
+            and name.suffix.lower() == ".mtx"
+            and not name.name.startswith((".", f"{name.parent.name}_"))
+        ):
+            yield name, member
+
+
+def _main_member(archive: tarfile.TarFile, expected: str) -> IO[bytes]:
+    """<Name>/<Name>.mtx, or else the only matrix. Stops there, since looking further unpacks the whole archive."""
+    found = []
+    for name, member in _matrices(archive):
+        found = [(name, member)] if _is_main(name) else [*found, (name, member)]
+        if _is_main(name):
+            break
+    file = archive.extractfile(found[0][1]) if len(found) == 1 else None
     if file is None:
-        raise MatrixError(f"the archive holds {len(matrices)} .mtx files, and no <Name>/<Name>.mtx")
+        raise MatrixError(f"the archive holds {len(found)} matrices, and no <Name>/<Name>.mtx")
+    if expected and found[0][0].stem.lower() != expected.lower():
+        raise MatrixError(f"the archive holds {found[0][0].stem}, not {expected}")
     return file
 
 
@@ -43,17 +58,29 @@ def _head(file: IO[bytes], size: int) -> bytes:
 
 
 @contextlib.contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
-    """Goes by a file's first bytes, not its name: browsers unpack and rename downloads."""
+def open_text(path: Path, check_whole: bool = False, expected: str = "") -> Iterator[IO[str]]:
+    """Goes by a file's first bytes, not its name: browsers unpack and rename downloads.
+
+    `check_whole` reads on to the checksum, which lies beyond an archive's last member. `expected` is a matrix's name.
+    """
     try:
         with contextlib.ExitStack() as stack:
-            file: IO[bytes] = stack.enter_context(path.open("rb"))
-            if decompressor := _DECOMPRESSORS.get(_head(file, 2)):
-                file = stack.enter_context(decompressor(file))
-            if _head(file, 262)[257:] == b"ustar":
-                file = _main_member(stack.enter_context(tarfile.open(fileobj=file, mode="r:")))
+            unpacked: IO[bytes] = stack.enter_context(path.open("rb"))
+            if decompressor := _DECOMPRESSORS.get(_head(unpacked, 2)):
+                unpacked = stack.enter_context(decompressor(unpacked))
+            file, archive = unpacked, None
+            if _head(unpacked, 262)[257:] == b"ustar":
+                archive = stack.enter_context(tarfile.open(fileobj=unpacked, mode="r:"))
+                file = _main_member(archive, expected)
+            elif expected:
+                raise MatrixError("it is no archive, but perhaps an error page")
             encoding = "utf-16" if _head(file, 2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
             yield stack.enter_context(io.TextIOWrapper(file, encoding=encoding, errors="replace"))
+            if check_whole and archive:
+                if (count := sum(_is_main(name) for name, _ in _matrices(archive))) > 1:
+                    raise MatrixError(f"the archive holds {count} matrices; unpack it, and name the folder")
+                while unpacked.read(_CHUNK_BYTES):
+                    pass
     except (OSError, EOFError, zlib.error, tarfile.TarError) as error:
         raise MatrixError(getattr(error, "strerror", None) or f"damaged or cut off ({error})") from None
 
@@ -77,17 +104,3 @@ def most_text_bytes(path: Path) -> float:
     """An upper bound on the size of the unpacked file."""
     with path.open("rb") as file:
         return path.stat().st_size * _MOST_EXPANSION.get(file.read(2), 1)
-
-
-def is_whole_gzip(path: Path) -> bool:
-    """Whether the file is a gzip archive. Raises MatrixError if it is one, but damaged or cut off."""
-    try:
-        with path.open("rb") as file:
-            if _head(file, 2) != _GZIP:
-                return False
-            with gzip.open(file) as unpacked:
-                while unpacked.read(_CHUNK_BYTES):
-                    pass
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise MatrixError(f"damaged or cut off ({error})") from None
-    return True

@@ -1,12 +1,11 @@
 """Reads a matrix file of any supported kind into a SciPy CSR array, or says where and why it cannot."""
 
 import os
-import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 
 from matmark.errors import MatrixError
@@ -16,15 +15,17 @@ from matmark.sparse.market_header import LineError
 from matmark.sparse.sizes import is_npz, npz_size, require_room
 
 
-def canonical(matrix: Any) -> Any:
-    """As CSR with sorted columns and no duplicates. The caller's matrix is never changed."""
+def canonical(matrix: Any, dtype: DTypeLike) -> Any:
+    """As CSR of `dtype` with sorted columns and no duplicates. The caller's matrix is never changed."""
     if np.ndim(matrix) != 2:
         raise MatrixError(f"a matrix has two dimensions, not {np.ndim(matrix)}")
     if max(*np.shape(matrix), getattr(matrix, "nnz", 0)) > LARGEST_INDEX:
         raise MatrixError(f"the matrix exceeds 32-bit indices (at most {LARGEST_INDEX:,} rows, columns and entries)")
     if hasattr(matrix, "check_format"):
         type(matrix)(matrix).check_format(full_check=True)  # SciPy trusts indices, and would crash on bad ones
-    result = sparse.csr_array(matrix)
+    if getattr(matrix, "format", "") == "coo":  # widened first, or small integers would overflow as they add up
+        matrix = sparse.coo_array((matrix.data.astype(dtype), matrix.coords), shape=matrix.shape)
+    result = sparse.csr_array(matrix, dtype=dtype)
     if not result.has_canonical_format:
         result = result.copy()
         result.sum_duplicates()
@@ -35,10 +36,10 @@ def _read_npz(path: Path) -> Any:
     try:
         require_room(*npz_size(path))
         matrix = sparse.load_npz(path)
-        matrix = canonical(matrix.astype(np.complex128 if matrix.dtype.kind == "c" else np.float64, copy=False))
-    except MatrixError:
+        matrix = canonical(matrix, np.complex128 if matrix.dtype.kind == "c" else np.float64)
+    except (MatrixError, MemoryError):
         raise
-    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:  # zipfile, NumPy and SciPy have no common error for a damaged file
         raise MatrixError(f"not a sparse matrix as scipy.sparse.save_npz writes it ({error})") from None
     if not np.isfinite(matrix.data).all():
         raise MatrixError("it holds a value that is NaN or infinite")

@@ -33,7 +33,7 @@ def npz_size(path: Path) -> tuple[int, int, int]:
 
 def stored_size(path: Path) -> tuple[int, int, int]:
     """Rows, columns and at most how many entries, both triangles counted. Zeros if the file cannot say."""
-    with contextlib.suppress(OSError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
+    with contextlib.suppress(Exception):  # whatever is wrong with it, its job will say
         if is_npz(path):
             return npz_size(path)
         with open_text(path) as text:

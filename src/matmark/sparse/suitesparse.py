@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from matmark.errors import MatrixError, SettingsError
 from matmark.sparse.market_header import read_header
-from matmark.sparse.opening import is_whole_gzip, open_text
+from matmark.sparse.opening import open_text
 
 MIRRORS = (
     "https://sparse.tamu.edu",
@@ -63,9 +63,7 @@ def _download(url: str, name: str, file: Path) -> None:
         pooch.HTTPDownloader(progressbar=_Progress(name), timeout=_SILENCE_SECONDS, chunk_size=1 << 16)(
             source, draft, owner
         )
-        if not is_whole_gzip(Path(draft)):
-            raise MatrixError("the answer is no archive, but perhaps an error page")
-        with open_text(Path(draft)) as text:
+        with open_text(Path(draft), check_whole=True, expected=name.partition("/")[2]) as text:
             read_header(text)
 
     pooch.get_logger().setLevel(logging.WARNING)
