@@ -38,7 +38,7 @@ def _matrices(archive: tarfile.TarFile) -> Iterator[tuple[PurePosixPath, tarfile
 
 def _main_member(archive: tarfile.TarFile, expected: str) -> IO[bytes]:
     """<Name>/<Name>.mtx, or else the only matrix. Stops there, since looking further unpacks the whole archive."""
-    found = []
+    found: list[tuple[PurePosixPath, tarfile.TarInfo]] = []
     for name, member in _matrices(archive):
         found = [(name, member)] if _is_main(name) else [*found, (name, member)]
         if _is_main(name):
