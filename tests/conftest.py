@@ -18,13 +18,14 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
-    """Keeps matmark's downloads out of the user's cache, and the compilers' caches where they are."""
+def private_folders(tmp_path_factory):
+    """Keeps matmark's downloads and locks apart from the user's, and the compilers' caches where they are."""
     home = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("POCL_CACHE_DIR", os.environ.get("POCL_CACHE_DIR", str(home / "pocl/kcache")))
         patch.setenv("UV_CACHE_DIR", os.environ.get("UV_CACHE_DIR", str(home / "uv")))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("MATMARK_LOCK_DIR", str(tmp_path_factory.mktemp("locks")))
         yield
 
 

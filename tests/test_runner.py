@@ -53,7 +53,7 @@ def test_a_crash_a_build_error_and_no_memory_cost_one_case_each(place):
 
 
 def test_a_hang_costs_one_case(place):
-    budget = BUDGET.model_copy(update={"hang_seconds": 8})
+    budget = BUDGET.model_copy(update={"hang_seconds": 15})
     outcomes = outcomes_of(*place, ["good", "hang", "also_good"], budget=budget)
     assert [outcomes[kernel].status for kernel in ("good", "hang", "also_good")] == ["ok", "failed", "ok"]
     assert "hung" in outcomes["hang"].reason

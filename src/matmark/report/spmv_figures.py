@@ -20,6 +20,11 @@ _MOST_PAGES = 3
 _BACKENDS = {"cuda": ("o", "CUDA"), "opencl": ("^", "OpenCL"), "host": ("D", "SciPy on the host")}
 
 
+def _is_reference_only(rows: pd.DataFrame) -> bool:
+    """A user's own matrices come before these."""
+    return bool(rows["run"].str.startswith("reference").all())
+
+
 def _title(rows: pd.DataFrame, shares_its_name: bool) -> str:
     first = rows.iloc[0]
     name = one_line(first["matrix"])
@@ -61,13 +66,13 @@ def spmv_figures(frame: pd.DataFrame, cards: Cards) -> Iterator[tuple[str, Figur
         published = [group for _, group in rows[rows["run"] == PUBLISHED_RUN].groupby("matrix")]
         own = rows[rows["run"] != PUBLISHED_RUN]
         versions = own.groupby("matrix")["sha256"].nunique()
-        matrices = [group for _, group in own.groupby(["matrix", "sha256"])]
+        matrices = sorted((group for _, group in own.groupby(["matrix", "sha256"])), key=_is_reference_only)
         room = max(1, _PANELS_PER_PAGE - len(published))
         is_partial = len(matrices) > _MOST_PAGES * room
         if is_partial:
             if (own["status"] == "ok").any():
                 yield f"spmv-{precision}-overview", overview_figure(rows, str(precision))
-            matrices = sorted(matrices, key=lambda group: -group["entries"].max())[:room]
+            matrices = sorted(matrices, key=lambda group: (_is_reference_only(group), -group["entries"].max()))[:room]
         for page, first in enumerate(range(0, max(1, len(matrices)), room), 1):
             groups = published + matrices[first : first + room]
             shown = pd.concat(groups)
@@ -83,5 +88,5 @@ def spmv_figures(frame: pd.DataFrame, cards: Cards) -> Iterator[tuple[str, Figur
             all_axes[0].set_xlim(min(rates) / 2, max(rates) * 2)
             style.log_ticks(all_axes[0].xaxis)
             title = f"SpMV in {precision} precision: mean of launches queued back to back"
-            title += f"\nThe {room} largest matrices; the overview has them all" * is_partial
+            title += f"\n{room} of the largest matrices; the overview has them all" * is_partial
             yield f"spmv-{precision}" + f"-{page}" * (page > 1), style.finish(figure, title, handles)

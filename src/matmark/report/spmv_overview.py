@@ -3,6 +3,7 @@
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 from matmark.records.record import PUBLISHED_RUN
 from matmark.report import style
@@ -28,5 +29,6 @@ def overview_figure(rows: pd.DataFrame, precision: str) -> Figure:
         axes.set(xscale="log", yscale="log", xlabel="Entries", ylabel="GFLOP/s", title=title)
     for axes in all_axes:
         style.log_ticks(axes.xaxis)
+        axes.xaxis.set_major_formatter(EngFormatter())
         style.log_ticks(axes.yaxis)
     return style.finish(figure, f"SpMV in {precision} precision: mean of launches queued back to back", handles)
