@@ -11,7 +11,7 @@ include: "workflow/rules/common.smk"
 rule all:
     """Measure what is missing, failed or out of date; build everything; fail if a case is wrong or failed."""
     input:
-        "results/work/figures.done",
+        "results/jobs/figures.done",
     log:
         "results/summary.txt",
     localrule: True

@@ -111,7 +111,7 @@ def test_a_fresh_clone_changed_code_and_a_failing_rerun_destroy_no_record(tmp_pa
         return count(record_files(folder)), list(table(folder, "gemm")["status"])
 
     finish(start(folder, *arguments))
-    for name in (".snakemake", "results/work", "results/tables"):
+    for name in (".snakemake", "results/jobs", "results/tables"):
         shutil.rmtree(folder / name)
     assert statuses_after_a_run() == (1, ["ok"])
     launcher = clone / "src/matmark/kernels/host.py"

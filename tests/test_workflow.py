@@ -138,7 +138,7 @@ def test_whether_a_call_measures_depends_on_its_targets_alone(tmp_path, snakemak
             tmp_path, *arguments.split(), "--dry-run", *settings, env={**os.environ, "PYTHONHASHSEED": seed}
         )
         assert ("Measuring gemm" in done.stdout, done.returncode) == (measures, 0)
-    assert all('"run":"007"' in path.read_text() for path in tmp_path.glob("results/work/*/*/gemm/*.json"))
+    assert all('"run":"007"' in path.read_text() for path in tmp_path.glob("results/jobs/*/*/gemm/*.json"))
 
 
 def test_a_relative_path_may_start_where_snakemake_was_called(tmp_path, snakemake):

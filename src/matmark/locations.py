@@ -6,5 +6,5 @@ PACKAGE = Path(__file__).resolve().parent
 WORKFLOW_ROOT = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parents[1]
 SHIPPED_RESULTS = WORKFLOW_ROOT / "results"
 RESULTS = Path("results")  # in the working folder
-WORK = RESULTS / "work"
+WORK = RESULTS / "jobs"
 SUMMARY = RESULTS / "summary.txt"

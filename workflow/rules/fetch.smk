@@ -1,7 +1,7 @@
 rule fetch:
     """Download the matrices that are named, for nodes with no network. Never measures."""
     log:
-        "results/work/fetch.log",
+        "results/jobs/fetch.log",
     localrule: True
     conda:
         CPU_ENVIRONMENT

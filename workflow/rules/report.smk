@@ -5,7 +5,7 @@ rule tables:
     output:
         expand("results/tables/{suite}.csv", suite=SUITE_COLUMNS),
     log:
-        "results/work/tables.log",
+        "results/jobs/tables.log",
     localrule: True
     conda:
         CPU_ENVIRONMENT
@@ -23,9 +23,9 @@ rule figures:
         rules.tables.output,
         lambda wildcards: invocation.report_trigger(),
     output:
-        touch("results/work/figures.done"),
+        touch("results/jobs/figures.done"),
     log:
-        "results/work/figures.log",
+        "results/jobs/figures.log",
     localrule: True
     conda:
         CPU_ENVIRONMENT

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from matmark.locations import PACKAGE
+from matmark.locations import PACKAGE, WORK
 from matmark.records.store import Store
 
 
@@ -18,7 +18,7 @@ def state(store: Store) -> str:
 
 
 def _manifest(store: Store, stage: str) -> Path:
-    return store.results / "work" / f"{stage}.json"
+    return store.results / WORK.name / f"{stage}.json"
 
 
 def _read(store: Store, stage: str) -> tuple[str, list[Path]]:
