@@ -1,7 +1,7 @@
 """The benchmarks' kernels as plain functions on NumPy and SciPy objects. They run in the caller's process."""
 
 import functools
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,12 +22,9 @@ from matmark.sparse.reading import canonical
 
 
 @functools.cache
-def _opened(device: str, backend: str) -> Backend:
-    settings = parse_settings({"device": device})
-    info = discovery.select(discovery.discover(), settings.device)[0]
-    name: BackendName = "cuda" if backend == "cuda" or (backend == "auto" and info.has("cuda")) else "opencl"
-    if backend == "host":
-        name = "host"
+def _opened(device: str, backend: BackendName | Literal["auto"]) -> Backend:
+    info = discovery.select(discovery.discover(), parse_settings({"device": device}).device)[0]
+    name = info.backend_for(backend)
     return Device(readiness.checked(info, [name])).backend(name)  # a broken PoCL would abort the caller
 
 

@@ -24,7 +24,7 @@ def print_log(file: str | None, options: dict[str, object]) -> int:
     chosen = discovery.select(machine, settings.device)
     if len(chosen) != 1 or len(request.matrices) != 1:
         raise SettingsError("this command takes one device and one matrix; the workflow takes many")
-    backend = request.portable_backend(chosen[0])
+    backend = chosen[0].backend_for(request.backend)
     device = readiness.checked(chosen[0], ("cuda", backend))
     if not device.has(backend):
         raise MatmarkError(f"{device.card.model}: {device.stacks[backend].problem}")

@@ -34,6 +34,11 @@ class DeviceInfo(Frozen):
     def has(self, backend: BackendName) -> bool:
         return not self.stacks[backend].problem
 
+    def backend_for(self, choice: BackendName | Literal["auto"]) -> BackendName:
+        if choice == "auto":
+            return "cuda" if self.has("cuda") else "opencl"
+        return choice
+
     def card_for(self, backend: BackendName) -> Card:
         return self.host if backend == "host" else self.card
 

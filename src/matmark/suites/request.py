@@ -5,8 +5,7 @@ import math
 from pathlib import Path
 from typing import Literal
 
-from matmark.devices.info import DeviceInfo
-from matmark.records.case import BackendName, Frozen, Precision
+from matmark.records.case import Frozen, Precision
 from matmark.sparse.inputs import MatrixInput
 
 
@@ -27,11 +26,6 @@ class Request(Frozen):
 
     def wants(self, kernel: str) -> bool:
         return any(fnmatch.fnmatchcase(kernel, pattern) for pattern in self.kernels)
-
-    def portable_backend(self, device: DeviceInfo) -> BackendName:
-        if self.backend == "auto":
-            return "cuda" if device.has("cuda") else "opencl"
-        return self.backend
 
     @property
     def full_precisions(self) -> list[Precision]:

@@ -17,7 +17,7 @@ def groups(request: Request, device: DeviceInfo) -> list[Group]:
     def group(kernel: str, precision: Precision, file: str) -> Group:
         case = Case(
             suite="limits",
-            backend=request.portable_backend(device),
+            backend=device.backend_for(request.backend),
             kernel=kernel,
             precision=precision,
             source_hash=source_hash("portable.h", file, "limits.py", "program.py"),

@@ -15,7 +15,7 @@ _SMALL_MATRICES_PER_JOB = 50  # starting a job takes longer than measuring a sma
 
 
 def _kernels(request: Request, device: DeviceInfo) -> list[tuple[str, BackendName]]:
-    own = [(kernel, request.portable_backend(device)) for kernel in spmv_names.OWN]
+    own = [(kernel, device.backend_for(request.backend)) for kernel in spmv_names.OWN]
     if device.has("cuda"):
         return [*own, *((kernel, "cuda") for kernel in spmv_names.CUSPARSE)]
     return [*own, (spmv_names.SCIPY, "host")]
