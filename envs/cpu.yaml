@@ -14,6 +14,7 @@ dependencies:
   - pydantic=2.14.1
   - pyopencl=2026.1.1
   - pyyaml=6.0.3
+  - scikit-learn=1.9.1
   - scipy=1.18.1
   - seaborn-base=0.13.2
   - threadpoolctl=3.7.0

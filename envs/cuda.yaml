@@ -15,5 +15,6 @@ dependencies:
   - pydantic=2.14.1
   - pyopencl=2026.1.3
   - pyyaml=6.0.3
+  - scikit-learn=1.9.1
   - scipy=1.16.3
   - threadpoolctl=3.7.0

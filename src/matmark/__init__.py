@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from matmark.products import spmv
+    from matmark.products import spmv, xgemm
     from matmark.sparse.reading import read_matrix
 
 __version__ = "0.1.0"
-__all__ = ["read_matrix", "snakefile", "spmv"]
-_MODULES = {"read_matrix": "matmark.sparse.reading", "spmv": "matmark.products"}
+__all__ = ["read_matrix", "snakefile", "spmv", "xgemm"]
+_MODULES = {"read_matrix": "matmark.sparse.reading", "spmv": "matmark.products", "xgemm": "matmark.products"}
 
 
 def snakefile() -> str:

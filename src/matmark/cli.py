@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,6 +12,13 @@ from matmark import __version__
 from matmark.errors import MatmarkError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+tuning = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="The xgemm tuning database.")
+app.add_typer(tuning, name="tuning")
+DatabaseOption = Annotated[
+    Path | None, typer.Option(help="Your database; by default ~/.local/share/matmark/tuning.json.")
+]
 
 
 class ValueType(StrEnum):
@@ -76,3 +84,26 @@ def spmv(
     with _plain_errors():
         precision = "single" if value_type == ValueType.FLOAT else "double"
         raise typer.Exit(print_log(file, {"precisions": precision, "device": device, "backend": backend.value}))
+
+
+@tuning.command("show")
+def show_tuning(database: DatabaseOption = None) -> None:
+    """List the entries, and which level answers for each device here."""
+    from matmark.commands.tuning import show
+    from matmark.settings.forms import default_database
+
+    with _plain_errors():
+        show(database or default_database())
+
+
+@tuning.command("import")
+def import_tuning(
+    files: Annotated[list[Path], typer.Argument(help="JSON files from clblast_tuner_xgemm.")],
+    database: DatabaseOption = None,
+) -> None:
+    """Import the fastest set of each of CLBlast's tuner files. It stays unverified until a search has run it."""
+    from matmark.commands.tuning import import_files
+    from matmark.settings.forms import default_database
+
+    with _plain_errors():
+        import_files(files, database or default_database())

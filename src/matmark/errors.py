@@ -23,6 +23,10 @@ class MatrixError(MatmarkError, ValueError):
     """A matrix file cannot be read."""
 
 
+class DatabaseError(MatmarkError, ValueError):
+    """A tuning database, or a file to import into it, cannot be used."""
+
+
 class BuildError(MatmarkError):
     """A kernel does not compile."""
 
@@ -43,6 +47,10 @@ class Skipped(MatmarkError):
     """The case would take too long or too much memory."""
 
     status = "skipped"
+
+
+class TooSlow(Skipped):
+    """A tuning candidate is not worth timing."""
 
 
 class Wrong(MatmarkError):

@@ -1,31 +1,39 @@
 """The benchmarks' kernels as plain functions on NumPy and SciPy objects. They run in the caller's process."""
 
 import functools
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from matmark.devices import discovery
-from matmark.devices.backend import Array, Backend, upload
+from matmark.devices.backend import Array, Backend, KernelBackend, upload
 from matmark.devices.device import Device
+from matmark.devices.info import DeviceInfo
 from matmark.errors import MatrixError
 from matmark.kernels import spmv_names
 from matmark.kernels.device_matrix import DeviceMatrix
 from matmark.kernels.spmv_dispatch import bind_spmv, format_of
+from matmark.kernels.xgemm import bind_xgemm
 from matmark.measure import readiness
-from matmark.records.case import BackendName
+from matmark.records.case import DTYPE_NAMES, BackendName
 from matmark.settings import forms, parse_settings
 from matmark.sparse.formats import Pattern
+from matmark.sparse.inputs import LARGEST_INDEX
 from matmark.sparse.reading import canonical
+from matmark.tuning.database import Database
+from matmark.tuning.lookup import Lookup
+from matmark.tuning.size_classes import size_class
+
+_PRECISIONS = {name: precision for precision, name in DTYPE_NAMES.items()}
 
 
 @functools.cache
-def _opened(device: str, backend: BackendName | Literal["auto"]) -> Backend:
+def _opened(device: str, backend: BackendName | Literal["auto"]) -> tuple[DeviceInfo, Backend]:
     info = discovery.select(discovery.discover(), parse_settings({"device": device}).device)[0]
     name = info.backend_for(backend)
-    return Device(readiness.checked(info, [name])).backend(name)  # a broken PoCL would abort the caller
+    return info, Device(readiness.checked(info, [name])).backend(name)  # a broken PoCL would abort the caller
 
 
 def _real_product(backend: Backend, kernel: str, pattern: Pattern, values: Array, x: Array) -> Array:
@@ -51,7 +59,7 @@ def spmv(a: Any, x: ArrayLike, kernel: str = "auto", device: int | str = 0, back
     real = np.dtype(np.float32 if common in (np.float16, np.float32, np.complex64) else np.float64)
     matrix = canonical(given, np.result_type(real, np.complex64) if given.dtype.kind == "c" else real)
     place = "host" if kernel == spmv_names.SCIPY else "cuda" if kernel in spmv_names.CUSPARSE else backend
-    opened, pattern = _opened(str(device), place), Pattern(matrix)
+    (_, opened), pattern = _opened(str(device), place), Pattern(matrix)
 
     def product(values: Array, part: Array) -> Array:
         if not matrix.nnz:
@@ -64,3 +72,43 @@ def spmv(a: Any, x: ArrayLike, kernel: str = "auto", device: int | str = 0, back
     imaginary = product(matrix.data.real, vector.imag) + product(matrix.data.imag, vector.real)
     complex_y: Array = y - product(matrix.data.imag, vector.imag) + 1j * imaginary
     return complex_y
+
+
+def _dense_operands(a: ArrayLike, b: ArrayLike, c: ArrayLike | None) -> list[Array]:
+    operands = [np.asarray(each) for each in (a, b, c) if each is not None]
+    for name, each in zip("abc", operands, strict=False):
+        if each.ndim != 2 or each.dtype.kind not in "biuf":
+            raise MatrixError(f"{name} must be a dense matrix of real numbers, not {each.dtype}{each.shape}")
+    (m, k), (depth, n) = operands[0].shape, operands[1].shape
+    if k != depth:
+        raise MatrixError(f"a has {k:,} columns, but b has {depth:,} rows")
+    if c is not None and operands[2].shape != (m, n):
+        raise MatrixError(f"c must have the product's shape {(m, n)}, not {operands[2].shape}")
+    if max(m * n, m * k, k * n) > LARGEST_INDEX:
+        raise MatrixError(f"a matrix can have at most {LARGEST_INDEX:,} elements")
+    return operands
+
+
+def xgemm(
+    a: ArrayLike, b: ArrayLike, c: ArrayLike | None = None, alpha: float = 1, beta: float = 0, device: int | str = 0
+) -> Array:
+    """`alpha * a @ b + beta * c` as a new array, by the OpenCL kernel with the database's parameters.
+
+    It works in the operands' common precision, or in double for integers. With beta 0, c's values are not read.
+    """
+    operands = _dense_operands(a, b, c)
+    if np.iscomplexobj([alpha, beta]):
+        raise MatrixError("alpha and beta must be real")
+    if beta != 0 and c is None:
+        raise MatrixError("a beta other than 0 needs c")
+    common = np.result_type(*operands)
+    precision = _PRECISIONS.get(common.name, "double")
+    dtype, shape = np.dtype(DTYPE_NAMES[precision]), (len(operands[0]), operands[1].shape[1])
+    info, backend = _opened(str(device), "opencl")
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    tuned = Lookup(Database.open(forms.default_database()), info, "xgemm", precision).answer(size_class(*shape))
+    on_a, on_b, *old = (upload(backend, np.asarray(each, dtype)) for each in operands[: 3 if beta else 2])
+    result = old[0] if old else backend.empty(shape, dtype)
+    bind_xgemm(cast(KernelBackend, backend), tuned.parameters, on_a, on_b, result, alpha, beta)()
+    return backend.read(result)

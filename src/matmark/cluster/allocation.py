@@ -7,7 +7,7 @@ from matmark.cluster.needs import seconds_and_bytes
 from matmark.cluster.site import Site
 from matmark.pipeline.order import Task
 from matmark.records.case import Frozen
-from matmark.tuning import winner
+from matmark.tuning.subject import TUNING
 
 _LONGEST_MINUTES = 120
 _START_MINUTES = 5
@@ -46,7 +46,7 @@ def allocations_for(site: Site, tasks: list[Task], queue_minutes: float) -> list
     for task in tasks:
         seconds, memory_bytes = seconds_and_bytes(task)
         seconds *= site.cards
-        follows_its_search = bool(batches) and batches[-1][-1][0].suite == winner.SUITE
+        follows_its_search = bool(batches) and batches[-1][-1][0].suite == TUNING
         fits = bool(batches) and sum(each[1] for each in batches[-1]) + seconds <= 60 * _LONGEST_MINUTES
         if not (fits or follows_its_search or (batches and site.host)):
             batches.append([])

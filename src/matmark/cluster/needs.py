@@ -7,7 +7,7 @@ from matmark.pipeline.order import Task
 from matmark.sparse import inputs
 from matmark.sparse.sizes import stored_size
 from matmark.suites.catalog import SUITES
-from matmark.tuning import winner
+from matmark.tuning.subject import TUNING
 
 _START_SECONDS = 20
 _BASE_BYTES = 2 << 30
@@ -31,8 +31,8 @@ def _matrix_size(matrix: inputs.MatrixInput) -> int:
 
 def seconds_and_bytes(task: Task) -> tuple[float, int]:
     request = task.request
-    if task.suite == winner.SUITE:
-        return 2 * task.tune_seconds + 120, 2 * _BASE_BYTES
+    if task.suite == TUNING:
+        return (1 + request.tune_clblast) * (2 * task.tune_seconds + 120), 3 * _BASE_BYTES
     kernels = sum(map(request.wants, SUITES[task.suite].KERNELS))
     if task.suite == "limits":
         return _START_SECONDS + 30 * kernels, 3 * _BASE_BYTES

@@ -10,6 +10,7 @@ from pathlib import Path
 import pyopencl as cl
 
 _NVIDIA_LIBRARY = "libnvidia-opencl.so.1"
+_NVIDIA_DRIVER_WITH_HALF = 580  # the oldest on which it was tried
 _DEVICE_UUID = 0x106A  # CL_DEVICE_UUID_KHR
 _VENDOR_FOLDERS = (Path(sys.prefix, "etc/OpenCL/vendors"), Path("/etc/OpenCL/vendors"))  # conda's, and the system's
 
@@ -57,6 +58,15 @@ def devices(platform: cl.Platform) -> list[cl.Device]:
         return list(platform.get_devices())
     except cl.Error:  # a platform whose card is absent
         return []
+
+
+def has_half(device: cl.Device) -> bool:
+    """NVIDIA's recent drivers build half arithmetic without saying so."""
+    extensions = device.extensions.split()
+    if "cl_nv_device_attribute_query" in extensions and device.compute_capability_major_nv >= 7:
+        major = device.driver_version.split(".")[0]
+        return major.isdigit() and int(major) >= _NVIDIA_DRIVER_WITH_HALF
+    return "cl_khr_fp16" in extensions
 
 
 def uuid_of(device: cl.Device) -> str:

@@ -16,6 +16,11 @@ class Stack(Frozen):
     problem: str = ""  # why the back end cannot be used, and what to do about it
 
 
+class Library(Frozen):
+    file: str
+    version: str
+
+
 class DeviceInfo(Frozen):
     card: Card
     host: Card  # the CPU beside it, which runs NumPy and SciPy
@@ -30,6 +35,12 @@ class DeviceInfo(Frozen):
     features: list[str] = []
     largest_group: int = 1
     local_memory_bytes: int = 0
+    compute_units: int = 1
+    vector_bytes: int = 4
+    vendor: str = ""
+    architecture: str = ""
+    board: str = ""  # AMD's driver gives the architecture as the model, and the card's name here
+    clblast: Library | None = None
 
     def has(self, backend: BackendName) -> bool:
         return not self.stacks[backend].problem

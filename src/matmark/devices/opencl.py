@@ -15,7 +15,6 @@ from matmark.errors import BuildError, Unsupported
 from matmark.records.case import BackendName
 
 _MARKER_SOURCE = "kernel void marker(void) {}"
-_EXTENSION_DTYPES = {"cl_khr_fp16": "float16", "cl_khr_fp64": "float64"}
 
 
 @dataclass(frozen=True)
@@ -46,10 +45,10 @@ class OpenclBackend:
     def __init__(self, index: tuple[int, int]) -> None:
         device = icd.devices(icd.platforms()[index[0]])[index[1]]
         self._context = cl.Context([device])
-        self._queue = cl.CommandQueue(self._context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+        self.queue = cl.CommandQueue(self._context, properties=cl.command_queue_properties.PROFILING_ENABLE)
         self._marker: Launch | None = None
         is_cpu = bool(device.type & cl.device_type.CPU)
-        extensions = device.extensions.split()
+        has_dtype = {"float16": icd.has_half(device), "float32": True, "float64": "cl_khr_fp64" in device.extensions}
         self.traits = Traits(
             is_cpu=is_cpu,
             compute_units=device.max_compute_units,
@@ -61,7 +60,7 @@ class OpenclBackend:
             largest_group=device.max_work_group_size,
             local_memory_bytes=device.local_mem_size,
             vector_bytes=4 * max(1, device.native_vector_width_float),
-            dtypes=frozenset({"float32"} | {name for ext, name in _EXTENSION_DTYPES.items() if ext in extensions}),
+            dtypes=frozenset(name for name, present in has_dtype.items() if present),
         )
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Buffer:
@@ -73,16 +72,16 @@ class OpenclBackend:
     def write(self, buffer: Buffer, values: Array) -> None:
         contents = as_contents_of(buffer, values)
         if contents.size:
-            cl.enqueue_copy(self._queue, buffer.handle, contents, is_blocking=True)
+            cl.enqueue_copy(self.queue, buffer.handle, contents, is_blocking=True)
 
     def read(self, buffer: Buffer) -> Array:
         values = np.empty(buffer.shape, buffer.dtype)
         if values.size:
-            cl.enqueue_copy(self._queue, values, buffer.handle, is_blocking=True)
+            cl.enqueue_copy(self.queue, values, buffer.handle, is_blocking=True)
         return values
 
     def synchronize(self) -> None:
-        self._queue.finish()
+        self.queue.finish()
 
     def build(self, source: str, defines: Defines) -> OpenclProgram:
         program = cl.Program(self._context, with_defines(source, defines))
@@ -93,10 +92,10 @@ class OpenclBackend:
         except cl.RuntimeError as error:
             log = "\n".join(line for line in str(error).splitlines() if "clBuildProgram" not in line)
             raise BuildError(f"the kernel does not compile: {first_error(log)}") from error
-        return OpenclProgram(self._queue, program)
+        return OpenclProgram(self.queue, program)
 
     def texture(self, buffer: Buffer) -> object:
-        device = self._queue.device
+        device = self.queue.device
         if not device.image_support:
             raise Unsupported("this device has no images; the kernel without _tex does the same work")
         texels = max(1, math.prod(buffer.shape) * buffer.dtype.itemsize // 4)
@@ -116,7 +115,7 @@ class OpenclBackend:
         return self._marker()
 
     def has_reached(self, mark: cl.Event) -> bool:
-        self._queue.flush()
+        self.queue.flush()
         return bool(mark.command_execution_status == cl.command_execution_status.COMPLETE)
 
     def elapsed_ms(self, start: cl.Event, stop: cl.Event) -> float:

@@ -3,14 +3,20 @@
 import contextlib
 import platform
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from matmark.devices import libcuda, nvml
+from matmark.devices.clblast_library import find_clblast
 from matmark.devices.cpu import cpu_card
 from matmark.devices.info import DeviceInfo, Machine, Stack, card_id
 from matmark.devices.libraries import installed_versions
+from matmark.errors import DeviceError
 from matmark.records.record import Card
+
+if TYPE_CHECKING:
+    import pyopencl as cl
 
 _NO_CUDA = "needs CUDA, which this device does not have"
 _NO_OPENCL_GPU = (
@@ -32,6 +38,22 @@ class OpenclDevice:
     features: tuple[str, ...]
     largest_group: int
     local_memory_bytes: int
+    details: dict[str, object] = field(default_factory=dict)  # more of DeviceInfo's fields
+
+
+def _details(device: "cl.Device") -> dict[str, object]:
+    import pyopencl as cl
+
+    extensions, vector_bytes = device.extensions.split(), 4 * max(1, device.native_vector_width_float)
+    details = {"compute_units": device.max_compute_units, "vector_bytes": vector_bytes, "vendor": device.vendor}
+    with contextlib.suppress(cl.Error):
+        if device.type & cl.device_type.CPU:
+            details["architecture"] = f"{platform.machine()}, {8 * vector_bytes}-bit vectors"
+        elif "cl_nv_device_attribute_query" in extensions:
+            details["architecture"] = f"SM{device.compute_capability_major_nv}.{device.compute_capability_minor_nv}"
+        elif "cl_amd_device_attribute_query" in extensions:
+            details |= {"architecture": device.name.split(":")[0], "board": device.board_name_amd}
+    return details
 
 
 def list_opencl() -> list[OpenclDevice]:
@@ -49,7 +71,7 @@ def list_opencl() -> list[OpenclDevice]:
                     pci = f"{device.pci_bus_id_nv:02x}:{device.pci_slot_id_nv >> 3:02x}"
             supported = {
                 "fp64": "cl_khr_fp64" in extensions,
-                "fp16": "cl_khr_fp16" in extensions,
+                "fp16": icd.has_half(device),
                 "images": bool(device.image_support),
             }
             found.append(
@@ -65,6 +87,7 @@ def list_opencl() -> list[OpenclDevice]:
                     features=tuple(name for name, present in supported.items() if present),
                     largest_group=device.max_work_group_size,
                     local_memory_bytes=device.local_mem_size,
+                    details=_details(device),
                 )
             )
     return found
@@ -107,6 +130,7 @@ def assemble(
                 "features": twin.features if twin else [],
                 "largest_group": twin.largest_group if twin else 1,
                 "local_memory_bytes": twin.local_memory_bytes if twin else 0,
+                **(twin.details if twin else {}),
                 **details,
             }
         )
@@ -181,6 +205,11 @@ def probe(with_opencl: bool) -> Machine:
     except ImportError as error:
         notes.append(f"PyOpenCL cannot be imported ({error}); install it again.")
     devices = assemble(cards, version, nvml.driver_version() if cards else "", opencl)
+    try:
+        clblast = find_clblast() if opencl else None
+        devices = [each.model_copy(update={"clblast": clblast}) if each.has("opencl") else each for each in devices]
+    except DeviceError as error:
+        notes.append(str(error))
     return Machine(devices=devices, notes=notes, nvidia_problem=problem)
 
 

@@ -1,136 +1,132 @@
-// C = alpha A B + beta C, with C column-major as in BLAS, tuned by CLBlast's 14 parameters.
+// C = alpha A B + beta C for GPUs, with all three column-major as in BLAS.
 //
-// A and B arrive packed (xgemm_pack.cl): one zero-padded panel for each tile, so only the store checks bounds.
-// A work-group of MDIMC x NDIMC threads computes an MWG x NWG tile of C, KWG steps of K at a time, of which KWI are
-// unrolled. A thread holds its share in registers, as vectors of VWM along M and VWN along N, which are adjacent or
-// (STRM, STRN) a work-group's width apart. With SA and SB a step's slice of A and B goes through local memory, loaded
-// by the same threads arranged MDIMA and NDIMB wide; the next slice is fetched while this one is multiplied.
+// A work-group of MDIMC x NDIMC threads computes an MWG x NWG tile of C, a slice of KWG steps of K at a time, of which
+// KWI are unrolled. A thread holds its share in registers, as vectors of VWM along M and VWN along N, which are
+// adjacent or (STRM, STRN) a work-group's width apart. With SA and SB the slice goes through local memory.
+//
+// The next slice is fetched while this one is multiplied, and with AHEAD so are the next step's vectors. With two
+// BUFFERS a slice costs one barrier. KDIMC teams share a slice's steps and add up at the end, which fills a card when
+// C has few tiles. With PAIR, neighbouring threads read the same vectors of A, which local memory serves in half the time.
 
-#pragma OPENCL FP_CONTRACT ON
+#define TEAM (MDIMC * NDIMC)
+#define STEPS (KWG / KDIMC)
+#define PITCH_B (TILE_N + !PACK)  // the padding spreads a transposing store over the banks
+#define SLICE_A (KWG * TILE_M)
+#define SLICE_B (KWG * PITCH_B)
+#define SUMS_M (OWN_M * UNITS)
+#define SUMS_N (OWN_N * VWN)
 
-#if VWM == 1
-typedef real realM;
-#else
-typedef JOIN(REAL, VWM) realM;
-#endif
-#if VWN == 1
-typedef real realN;
-#else
-typedef JOIN(REAL, VWN) realN;
-#endif
-typedef union { realM vector; real scalars[VWM]; } splitM;
-typedef union { realN vector; real scalars[VWN]; } splitN;
-
-#define THREADS (MDIMC * NDIMC)
-#define TILE_M (MWG / VWM)  // widths, in vectors
-#define TILE_N (NWG / VWN)
-#define OWN_M (TILE_M / MDIMC)
-#define OWN_N (TILE_N / NDIMC)
-
-// The place in a tile's width of the i-th vector of one of `threads` threads.
-#define PLACE(strided, width, threads, thread, i) \
-    ((strided) ? (i) * (threads) + (thread) : (thread) * ((width) / (threads)) + (i))
-
-// Runs `statement` for each vector that this thread stages: `own` counts them, and `at` is its place in the slice.
-#define FOR_STAGED(strided, width, threads, statement)                                        \
-    _Pragma("unroll") for (int own = 0; own < KWG * (width) / THREADS; ++own) {               \
-        const int across = own % ((width) / (threads)), down = own / ((width) / (threads));   \
-        const int at = (down * (THREADS / (threads)) + thread / (threads)) * (width) +        \
-                       PLACE(strided, width, threads, thread % (threads), across);            \
-        statement;                                                                            \
-    }
-#define FOR_STAGED_A(statement) FOR_STAGED(STRM, TILE_M, MDIMA, statement)
-#define FOR_STAGED_B(statement) FOR_STAGED(STRN, TILE_N, NDIMB, statement)
-
-kernel __attribute__((reqd_work_group_size(MDIMC, NDIMC, 1)))
-void xgemm(const int m, const int n, const int padded_k, const real alpha, const real beta,
-           IN(realM) panels_a, IN(realN) panels_b, OUT(real) c) {
-    const int thread_m = get_local_id(0), thread_n = get_local_id(1), thread = thread_n * MDIMC + thread_m;
-    global const realM* a = panels_a + get_group_id(0) * (size_t)padded_k * TILE_M;
-    global const realN* b = panels_b + get_group_id(1) * (size_t)padded_k * TILE_N;
-
-    realM sums[OWN_N * VWN][OWN_M];
-#pragma unroll
-    for (int i = 0; i < OWN_N * VWN * OWN_M; ++i) sums[i / OWN_M][i % OWN_M] = (realM)0;
-
-#if SA
-    local realM slice_a[KWG * TILE_M];
-    realM next_a[KWG * TILE_M / THREADS];
-    FOR_STAGED_A(next_a[own] = a[at])
-#else
-#define slice_a a
-#endif
-#if SB
-    local realN slice_b[KWG * TILE_N];
-    realN next_b[KWG * TILE_N / THREADS];
-    FOR_STAGED_B(next_b[own] = b[at])
-#else
-#define slice_b b
-#endif
-
-    for (int left = padded_k; left > 0; left -= KWG, a += KWG * TILE_M, b += KWG * TILE_N) {
-#if SA
-        FOR_STAGED_A(slice_a[at] = next_a[own])
-#endif
-#if SB
-        FOR_STAGED_B(slice_b[at] = next_b[own])
-#endif
 #if SA || SB
-        barrier(CLK_LOCAL_MEM_FENCE);
-        const int ahead = left > KWG ? KWG : 0;  // the last step fetches itself again, which spares a branch
+#define WAIT() barrier(CLK_LOCAL_MEM_FENCE)
+#else
+#define WAIT()
 #endif
+#define FETCH_NEXT() fetch(next_a, next_b, thread, a + stride_a, b + stride_b, m, k, rows, columns, 0)
+#define STAGE()                                                                              \
+    if (SA) FOR_STAGED_A slice_a[DEPTH_A * TILE_M + PLACE_A] = next_a[across][down].vector;  \
+    if (SB) FOR_STAGED_B slice_b[DEPTH_B * PITCH_B + PLACE_B] = next_b[across][down].vector; \
+    WAIT()
+
 #if SA
-        FOR_STAGED_A(next_a[own] = a[ahead * TILE_M + at])
+#define STEP_A(step) (slice_a + (team * STEPS + (step)) * TILE_M)
+#else
+#define STEP_A(step) ((global const vectorM*)a + (team * STEPS + (step)) * TILE_M)
 #endif
 #if SB
-        FOR_STAGED_B(next_b[own] = b[ahead * TILE_N + at])
+#define STEP_B(step) (slice_b + (team * STEPS + (step)) * PITCH_B)
+#else
+#define STEP_B(step) ((global const vectorN*)b + (team * STEPS + (step)) * TILE_N)
+#endif
+#define READ(into_a, into_b, step)                                                               \
+    UNROLLED(i, OWN_M) into_a[i].vector = STEP_A(step)[PLACE(STRM, TILE_M, MDIMC, thread_m, i)]; \
+    UNROLLED(j, OWN_N) into_b[j].vector = STEP_B(step)[PLACE(STRN, TILE_N, NDIMC, thread_n, j)]
+
+// ORDER 1 and 2 go back and forth along M or N, so that each product shares a factor with the one before.
+FUNCTION void multiply(unit sums[SUMS_N][SUMS_M], const splitM* a, const splitN* b) {
+    UNROLLED(product, SUMS_M * SUMS_N) {
+        const int length = ORDER == 2 ? SUMS_N : SUMS_M, line = product / length;
+        const int along = (ORDER > 0) & line ? length - 1 - product % length : product % length;
+        const int i = ORDER == 2 ? line : along, j = ORDER == 2 ? along : line;
+        sums[j][i] += a[i / UNITS].units[i % UNITS] * b[j / VWN].scalars[j % VWN];
+    }
+}
+
+// Multiplies one step. With AHEAD its vectors are in hand, and those of `following` are read meanwhile.
+#if AHEAD
+#define STEP(step, following)                                         \
+    {                                                                 \
+        splitM ahead_a[OWN_M];                                        \
+        splitN ahead_b[OWN_N];                                        \
+        READ(ahead_a, ahead_b, following);                            \
+        multiply(sums, now_a, now_b);                                 \
+        UNROLLED(i, OWN_M) now_a[i].vector = ahead_a[i].vector;       \
+        UNROLLED(j, OWN_N) now_b[j].vector = ahead_b[j].vector;       \
+    }
+#else
+#define STEP(step, following)         \
+    {                                 \
+        READ(now_a, now_b, step);     \
+        multiply(sums, now_a, now_b); \
+    }
 #endif
 
+kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
+void xgemm(const int m, const int n, const int k, const factor alpha, const factor beta,
+           IN(real) a, IN(real) b, OUT(real) c) {
+    const int thread = get_local_id(0), team = KDIMC > 1 ? thread / TEAM : 0, member = thread - team * TEAM;
+    const int thread_m = (member >> PAIR) % MDIMC, thread_n = ((member >> PAIR) / MDIMC << PAIR) + (member & PAIR);
+    const int first_row = get_group_id(0) * MWG, first_column = get_group_id(1) * NWG;
+    const int rows = m - first_row, columns = n - first_column;
+    // The short slice comes first, so that the loop checks no bounds.
+    const int missing = PACK ? 0 : k == 0 ? KWG : (KWG - k % KWG) % KWG;
+    const long stride_a = PACK ? KWG * MWG : (long)KWG * m, stride_b = PACK ? KWG * NWG : KWG;
+    a += PACK ? (long)first_row * k : first_row - (long)missing * m;
+    b += (long)first_column * k - missing;
+
+    local vectorM buffers_a[SA ? BUFFERS * SLICE_A : 1];
+    local vectorN buffers_b[SB ? BUFFERS * SLICE_B : 1];
+    local vectorM* slice_a = buffers_a;
+    local vectorN* slice_b = buffers_b;
+    staged_a next_a;
+    staged_b next_b;
+    splitM now_a[OWN_M];
+    splitN now_b[OWN_N];
+    unit sums[SUMS_N][SUMS_M];
+    UNROLLED(j, SUMS_N) UNROLLED(i, SUMS_M) sums[j][i] = 0;
+
+    fetch(next_a, next_b, thread, a, b, m, k, rows, columns, missing);
+    STAGE();
+    if (EARLY) if (k > KWG) FETCH_NEXT();
+    if (AHEAD) { READ(now_a, now_b, 0); }
+    for (int left = k + missing - KWG, other = BUFFERS - 1; left >= 0; left -= KWG, other = -other) {
+        if (!EARLY) if (left > 0) FETCH_NEXT();
+        // With AHEAD, the slice's last step waits until the next slice is staged, and reads its first.
 #pragma unroll 1
-        for (int outer = 0; outer < KWG; outer += KWI) {
-#pragma unroll
-            for (int inner = 0; inner < KWI; ++inner) {
-                const int k = outer + inner;
-                realM from_a[OWN_M];
-#pragma unroll
-                for (int i = 0; i < OWN_M; ++i)
-                    from_a[i] = slice_a[k * TILE_M + PLACE(STRM, TILE_M, MDIMC, thread_m, i)];
-#pragma unroll
-                for (int j = 0; j < OWN_N; ++j) {
-                    splitN from_b;
-                    from_b.vector = slice_b[k * TILE_N + PLACE(STRN, TILE_N, NDIMC, thread_n, j)];
-#pragma unroll
-                    for (int lane = 0; lane < VWN; ++lane) {
-#pragma unroll
-                        for (int i = 0; i < OWN_M; ++i) sums[j * VWN + lane][i] += from_a[i] * from_b.scalars[lane];
-                    }
-                }
-            }
-        }
-#if SA || SB
-        barrier(CLK_LOCAL_MEM_FENCE);
-#endif
+        for (int step = 0; step < STEPS - AHEAD * KWI; step += KWI) UNROLLED(inner, KWI) STEP(step + inner, step + inner + 1)
+        if (AHEAD) UNROLLED(inner, KWI - 1) STEP(STEPS - KWI + inner, STEPS - KWI + inner + 1)
+
+        if (BUFFERS == 1) WAIT();
+        if ((SA & SB) | (left > 0)) a += stride_a, b += stride_b;
+        slice_a += SA * other * SLICE_A, slice_b += SB * other * SLICE_B;
+        STAGE();
+        if (EARLY) if (left > KWG) FETCH_NEXT();
+        if (AHEAD) STEP(STEPS - 1, 0)
     }
 
-#pragma unroll
-    for (int j = 0; j < OWN_N * VWN; ++j) {
-        const int column = get_group_id(1) * NWG + PLACE(STRN, TILE_N, NDIMC, thread_n, j / VWN) * VWN + j % VWN;
-#pragma unroll
-        for (int i = 0; i < OWN_M; ++i) {
-            const int row = get_group_id(0) * MWG + PLACE(STRM, TILE_M, MDIMC, thread_m, i) * VWM;
-            if (column < n && row < m) {
-                global real* target = c + (size_t)column * m + row;
-                // With beta 0, C is not read: it may hold NaN.
-                if (m % VWM == 0) {
-                    global realM* whole = (global realM*)target;
-                    *whole = beta == 0 ? alpha * sums[j][i] : alpha * sums[j][i] + beta * *whole;
-                } else {
-                    splitM part;
-                    part.vector = alpha * sums[j][i];
-                    for (int lane = 0; lane < min(VWM, m - row); ++lane)
-                        target[lane] = beta == 0 ? part.scalars[lane] : part.scalars[lane] + beta * target[lane];
-                }
-            }
-        }
+#if KDIMC > 1
+    local unit partial[(KDIMC - 1) * SUMS_M * TEAM];
+    UNROLLED(j, SUMS_N) {
+        if (team > 0) UNROLLED(i, SUMS_M) partial[((team - 1) * SUMS_M + i) * TEAM + member] = sums[j][i];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (team == 0) UNROLLED(i, (KDIMC - 1) * SUMS_M) sums[j][i % SUMS_M] += partial[i * TEAM + member];
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+#endif
+    c += (size_t)first_column * m + first_row;
+    UNROLLED(j, SUMS_N) UNROLLED(i, OWN_M) {
+        const int column = PLACE(STRN, TILE_N, NDIMC, thread_n, j / VWN) * VWN + j % VWN;
+        const int row = PLACE(STRM, TILE_M, MDIMC, thread_m, i) * VWM;
+        if (team == 0 && column < columns && row < rows)
+            update(c + (size_t)column * m + row, rows - row, &sums[j][i * UNITS], alpha, beta);
     }
 }

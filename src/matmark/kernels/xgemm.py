@@ -1,9 +1,16 @@
-"""Launches the OpenCL xgemm on row-major buffers: two packing kernels, then the product."""
+"""Launches the OpenCL xgemm on row-major buffers."""
+
+import numpy as np
 
 from matmark.devices.backend import Buffer, KernelBackend, Launch
 from matmark.errors import MatmarkError, Unsupported
 from matmark.kernels.program import build, ceil_div, in_sequence
-from matmark.kernels.xgemm_parameters import Parameters, fault, shortage
+from matmark.kernels.xgemm_parameters import Parameters, completed, fault, group_threads, shortage
+
+
+def _packing_square(largest_group: int) -> tuple[int, int]:
+    """Its side, and how many of its rows the work-group has threads for."""
+    return (32, 8) if largest_group >= 256 else (8, 8) if largest_group >= 64 else (1, 1)
 
 
 def bind_xgemm(
@@ -11,26 +18,29 @@ def bind_xgemm(
 ) -> Launch:
     if broken_rule := fault(parameters):
         raise MatmarkError(f"invalid xgemm parameters: {broken_rule}")
-    traits, dtype = backend.traits, c.dtype
-    if lack := shortage(parameters, dtype.itemsize, traits.largest_group, traits.local_memory_bytes):
+    p, traits, dtype = completed(parameters), backend.traits, c.dtype
+    if lack := shortage(p, dtype.itemsize, traits.largest_group, traits.local_memory_bytes):
         raise Unsupported(f"xgemm with these parameters {lack}")
-    pack = 16 if traits.largest_group >= 256 else 8 if traits.largest_group >= 64 else 1
-    program = build(backend, ("xgemm_pack.cl", "xgemm.cl"), dtype, PACK=pack, **parameters)
 
     # Row-major C = A B is column-major C' = B' A', so the kernel's A is our B, and its M our N.
     (n, k), m = a.shape, b.shape[1]
+    a, b = b, a
     if alpha == 0:
         k = 0  # as in BLAS, A and B are then not read
-    tiles = ceil_div(m, parameters["MWG"]), ceil_div(n, parameters["NWG"])
-    padded_k = max(1, ceil_div(k, parameters["KWG"])) * parameters["KWG"]
+    if k % p["VWK"] or p["PACK"] or p["SERIAL"]:
+        p["VWK"] = 1
+    files = ("xgemm_serial.cl",) if p["SERIAL"] else ("xgemm_stage.h", "xgemm.cl", *["xgemm_pack.cl"] * p["PACK"])
+    side, rows = _packing_square(traits.largest_group)
+    defines = {**p, "ALIGNED_M": int(m % p["VWM"] == 0), "SQUARE": side, "SQUARE_ROWS": rows}
+    program = build(backend, ("xgemm_tile.h", *files), dtype, **defines)
 
-    def packing(kernel: str, operand: Buffer, extent: int, padded: int) -> tuple[Buffer, Launch]:
-        panels = backend.empty((padded, padded_k), dtype)
-        groups = ceil_div(padded, pack), ceil_div(padded_k, pack)
-        return panels, program.bind(kernel, groups, (pack, pack), extent, k, padded, padded_k, operand, panels)
-
-    panels_a, pack_a = packing("pack_a", b, m, tiles[0] * parameters["MWG"])
-    panels_b, pack_b = packing("pack_b", a, n, tiles[1] * parameters["NWG"])
-    group, scalars = (parameters["MDIMC"], parameters["NDIMC"]), (dtype.type(alpha), dtype.type(beta))
-    product = program.bind("xgemm", tiles, group, m, n, padded_k, *scalars, panels_a, panels_b, c)
-    return in_sequence(pack_a, pack_b, product)
+    tiles, steps = (ceil_div(m, p["MWG"]), ceil_div(n, p["NWG"])), []
+    if p["PACK"]:
+        padded = tiles[0] * p["MWG"], tiles[1] * p["NWG"], max(1, ceil_div(k, p["KWG"])) * p["KWG"]
+        panels = [backend.empty((width, padded[2]), dtype) for width in padded[:2]]
+        squares = ceil_div(padded[0], side) + ceil_div(padded[1], side), ceil_div(padded[2], side)
+        steps.append(program.bind("pack", squares, (side, rows), m, n, k, *padded, a, b, *panels))
+        (a, b), k = panels, padded[2]
+    factor = np.promote_types(dtype, np.float32).type
+    product = program.bind("xgemm", tiles, (group_threads(p), 1), m, n, k, factor(alpha), factor(beta), a, b, c)
+    return in_sequence(*steps, product)

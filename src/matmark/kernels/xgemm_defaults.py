@@ -1,29 +1,58 @@
-"""Parameter sets that serve a device before it is tuned, and from which the search starts."""
+"""Parameter sets that serve a device of which the database knows nothing, and from which a search starts."""
 
 from matmark.devices.info import DeviceInfo
-from matmark.kernels.xgemm_parameters import NAMES, shortage
+from matmark.kernels.xgemm_parameters import NAMES, completed, shortage
 from matmark.records.case import VALUE_BYTES, Precision
 
-# In the order of NAMES: MWG NWG KWG KWI MDIMC NDIMC MDIMA NDIMB SA SB STRM STRN VWM VWN
-_GPU = {
-    4: [(128, 128, 16, 16, 16, 16, 32, 32, 1, 1, 1, 1, 4, 4), (128, 64, 16, 16, 16, 8, 32, 16, 1, 1, 1, 1, 4, 4)],
-    8: [(128, 64, 8, 8, 16, 8, 32, 32, 1, 1, 1, 1, 2, 2), (64, 64, 16, 16, 16, 8, 32, 32, 1, 1, 1, 1, 2, 2)],
-}
-# One work-item holds a tile in vector registers: sixteen of 256 bits, or thirty-two of 512.
-_CPU = {
-    4: [(16, 6, 4, 4, 1, 1, 1, 1, 0, 0, 0, 0, 8, 1), (32, 12, 4, 2, 1, 1, 1, 1, 0, 0, 0, 0, 16, 1)],
-    8: [(8, 6, 4, 4, 1, 1, 1, 1, 0, 0, 0, 0, 4, 1), (16, 12, 4, 2, 1, 1, 1, 1, 0, 0, 0, 0, 8, 1)],
-}
-_MODEST = (32, 32, 16, 2, 8, 8, 8, 8, 1, 1, 1, 1, 2, 2)
-_ANY_DEVICE = (4, 4, 4, 2, 1, 1, 1, 1, 0, 0, 0, 0, 4, 1)
+
+def _set(*values: int, **extras: int) -> dict[str, int]:
+    """In the order of NAMES: MWG NWG KWG KWI MDIMC NDIMC MDIMA NDIMB SA SB STRM STRN VWM VWN."""
+    return dict(zip(NAMES, values, strict=True)) | extras
 
 
-def starting_points(device: DeviceInfo, precision: Precision) -> list[dict[str, int]]:
-    """Those that the device can run, the default first."""
+# CLBlast's entry for the Intel Iris Pro, before and after the fix of October 2016.
+IRIS_PRO = {
+    "xgemm_iris_pro_old": _set(64, 64, 32, 8, 8, 8, 16, 8, 1, 0, 1, 0, 4, 4),
+    "xgemm_iris_pro_new": _set(64, 128, 16, 2, 8, 32, 16, 32, 1, 1, 1, 0, 4, 4),
+}
+_MODEST = _set(32, 32, 16, 2, 8, 8, 8, 8, 1, 1, 1, 1, 2, 2)
+_ANY_DEVICE = _set(4, 4, 4, 2, 1, 1, 1, 1, 0, 0, 0, 0, 4, 1)
+_IN_PLACE = {"PACK": 0, "BUFFERS": 2, "PAIR": 1, "AHEAD": 1}
+
+
+def _for_a_gpu(value_bytes: int, size: int) -> list[dict[str, int]]:
+    """The first needs few registers, so that it is slow nowhere."""
+    width = 2 if value_bytes == 8 else 4
+    small = _set(32, 32, 32, 8, 8, 8, 8, 8, 1, 1, 1, 1, width, width, **_IN_PLACE, KDIMC=2)
+    medium = _set(64, 64, 16, 8, 16, 8, 16, 16, 1, 1, 1, 1, width, width, **_IN_PLACE)
+    large = _set(128, 64, 8, 8, 16, 8, 32, 16, 1, 1, 1, 1, width, width, **_IN_PLACE)
+    packed = _set(128, 128, 8, 8, 16, 16, 32, 32, 1, 1, 1, 1, width, width, PAIR=1, AHEAD=1, ORDER=1)
+    return [small, medium, _MODEST] if size <= 512 else [medium, large, packed, _MODEST]
+
+
+def _for_a_cpu(value_bytes: int, vector_bytes: int, size: int) -> list[dict[str, int]]:
+    """A register tile of two vectors by six columns, or by twelve where there are 32 registers of 64 bytes."""
+    width, columns = min(16, max(16, vector_bytes) // value_bytes), 12 if vector_bytes >= 64 else 6
+
+    def serial(down: int, across: int, depth: int) -> dict[str, int]:
+        tile = 2 * width * down, columns * across
+        return _set(*tile, depth, 4, down, across, 1, 1, 1, 0, 0, 0, width, 1, PACK=0, SERIAL=1)
+
+    packed = _set(2 * width, columns, 4, 4, 1, 1, 1, 1, 0, 0, 0, 0, width, 1)
+    return [serial(2, 8, 128), packed] if size < 512 else [serial(8, 32, 256), packed, serial(2, 16, 128)]
+
+
+def starting_points(device: DeviceInfo, kernel: str, precision: Precision, size: int) -> list[dict[str, int]]:
+    """Those that the device can run, the default first. `kernel` is xgemm or clblast_tuned."""
     value_bytes = VALUE_BYTES[precision]
-    rows = _CPU[value_bytes] if device.kind == "cpu" else [*_GPU[value_bytes], _MODEST]
-    sets = [dict(zip(NAMES, row, strict=True)) for row in rows]
-    fitting = [
-        each for each in sets if not shortage(each, value_bytes, device.largest_group, device.local_memory_bytes)
-    ]
-    return fitting or [dict(zip(NAMES, _ANY_DEVICE, strict=True))]
+    if kernel != "xgemm":  # the fastest known on an H100
+        best = _set(128, 128, 16, 2, 16, 16, 16, 16, 1, 1, 1, 1, 2, 2)
+        narrow = best | {"NWG": 64, "NDIMC": 8}
+        sets = [narrow, best, _MODEST] if precision == "double" else [best, narrow, _MODEST]
+    elif device.kind == "cpu":
+        sets = _for_a_cpu(value_bytes, device.vector_bytes, size)
+    else:
+        sets = _for_a_gpu(value_bytes, size)
+    room = value_bytes, device.largest_group, device.local_memory_bytes
+    fitting = [each for each in sets if not shortage(each, *room)] or [_ANY_DEVICE]
+    return [completed(each) if kernel == "xgemm" else dict(each) for each in fitting]

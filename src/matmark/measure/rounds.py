@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterator
 
 from matmark.devices import nvml
 from matmark.devices.device import Device
-from matmark.errors import BuildError, MatmarkError, Skipped, Status
+from matmark.errors import BuildError, MatmarkError, Skipped, Status, TooSlow
 from matmark.measure.group import Budget, Group
 from matmark.measure.messages import Finished, Working, as_reason
 from matmark.measure.sampler import Sampler
@@ -53,7 +53,7 @@ def _is_out_of_memory(error: Exception) -> bool:
     return isinstance(error, MemoryError) or type(error).__name__ == "MemoryError"
 
 
-def _outcome_of(error: Exception, case: Case, facts: Facts) -> Outcome:
+def outcome_of(error: Exception, case: Case, facts: Facts) -> Outcome:
     status: Status
     if _is_out_of_memory(error):
         status, reason = Skipped.status, f"out of memory ({error}); choose a smaller size, or free some and use -R"
@@ -62,7 +62,7 @@ def _outcome_of(error: Exception, case: Case, facts: Facts) -> Outcome:
     else:
         traceback.print_exception(error)
         status, reason = "failed", f"{type(error).__name__}: {error}"
-    if status == "skipped":
+    if status == "skipped" and not isinstance(error, TooSlow):
         facts = {**facts, "short_of_memory": True}
     return Outcome(case=case, status=status, reason=as_reason(reason), facts=facts)
 
@@ -115,6 +115,7 @@ class _Rounds:
             sampler.take_batch()
             if sampler.finished:
                 timing, conditions = sampler.finish()
+                sampler.trial.check_again()
                 case, facts = self._cases[index], self._facts[index]
                 yield Finished(
                     index, Outcome(case=case, status="ok", timing=timing, facts=facts, conditions=conditions)
@@ -125,7 +126,7 @@ class _Rounds:
             yield from self._give_up(index, error)
 
     def _give_up(self, index: int, error: Exception) -> Iterator[Message]:
-        outcome = _outcome_of(error, self._cases[index], self._bench.facts)
+        outcome = outcome_of(error, self._cases[index], self._bench.facts)
         yield Finished(index, outcome)
         if outcome.status in BAD_STATUSES and not isinstance(error, BuildError):
             raise _Abandoned
@@ -138,7 +139,7 @@ def measure_group(device: Device, group: Group, budget: Budget) -> Generator[Mes
         bench = _bench(device, group)
     except Exception as error:
         for index, case in enumerate(group.cases):
-            yield Finished(index, _outcome_of(error, case, {}))
+            yield Finished(index, outcome_of(error, case, {}))
         return isinstance(error, MatmarkError)
     try:
         yield from _Rounds(device, bench, group.cases, budget).run()

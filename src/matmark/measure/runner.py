@@ -1,5 +1,6 @@
 """The one runner: gives every case of a group an outcome, whatever becomes of the worker."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
@@ -27,13 +28,18 @@ class Runner:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         if self._worker:
             self._worker.close()
 
-    def stream(self, task: str, *arguments: object, silence_seconds: float) -> Iterator[Any]:
+    def stream(
+        self, task: str, *arguments: object, silence_seconds: float, deadline: float = math.inf
+    ) -> Iterator[Any]:
         if self._worker is None or not self._worker.alive:
             self._worker = Worker(self.device)
-        return self._worker.stream(task, *arguments, silence_seconds=silence_seconds)
+        return self._worker.stream(task, *arguments, silence_seconds=silence_seconds, deadline=deadline)
 
     def measure(self, group: Group, budget: Budget | None = None) -> Iterator[Outcome]:
         """Outcomes, as they come. Cases that would take too long are skipped."""

@@ -16,6 +16,8 @@ _LARGEST_BATCH = 10
 _WARM_LAUNCHES = 10  # as in the A5000 report
 _BRIEF_MS = 0.5
 _WARM_MS = 300
+_HOST_ATTEMPTS = 20
+_HOST_LATENCY_MS = 5  # another process may hold the card for a time slice
 
 
 class Sampler:
@@ -59,6 +61,18 @@ class Sampler:
         if self.trial.backend.name != "host" and (reading := self._monitor.read()):
             self._readings.append(reading)
 
+    def _require_hosts_agreement(self, median_ms: float) -> None:
+        """A driver that stamps a kernel's end too early would make a slow kernel look fast."""
+        for _ in range(_HOST_ATTEMPTS):
+            self.trial.launch()
+            started = time.perf_counter()
+            self.trial.backend.synchronize()
+            if (waited_ms := 1e3 * (time.perf_counter() - started)) < 2 * median_ms + _HOST_LATENCY_MS:
+                return
+        raise MatmarkError(
+            f"the device's clock gave an impossible time, {median_ms:.3g} ms: the host waits {waited_ms:.3g}"
+        )
+
     def finish(self) -> tuple[Timing, Conditions | None]:
         """Call it straight after the last batch, which leaves the caches warm."""
         low_ms, median_ms, high_ms = median.interval(self._samples_ms)
@@ -71,6 +85,8 @@ class Sampler:
             samples_ms=self._samples_ms,
             clock=self._clock.name,
         )
+        if self._clock.name == "device":
+            self._require_hosts_agreement(median_ms)
         return timing, nvml.worst(self._readings)
 
 

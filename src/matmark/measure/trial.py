@@ -20,6 +20,7 @@ class Trial:
     check_exact: Callable[[], None]
     check_close: Callable[[], Facts]
     facts: Facts = field(default_factory=dict)
+    check_again: Callable[[], None] = lambda: None  # after it is timed
 
 
 class Bench(Protocol):

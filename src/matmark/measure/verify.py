@@ -8,7 +8,7 @@ from matmark.devices.backend import Array
 from matmark.errors import Wrong
 
 _FEW_ELEMENTS = 64
-_WORST_ELEMENT_FACTOR = 8  # rounding errors are about normal, and none of 10¹⁰ strays seven deviations
+WORST_ELEMENT_FACTOR = 8  # rounding errors are about normal, and none of 10¹⁰ strays seven deviations
 
 
 def random_signs(random: np.random.Generator, shape: int | tuple[int, ...]) -> Array:
@@ -56,7 +56,7 @@ def dense(result: Array, reference: Array, limit: float, typical_element: float)
     norm, root_size = float(np.linalg.norm(reference)), math.sqrt(reference.size)
     # A few elements can all be near zero by chance, while their rounding errors are not.
     scale = max(norm, typical_element * root_size) if reference.size < _FEW_ELEMENTS else norm
-    _reject("the timed operands", errors <= _WORST_ELEMENT_FACTOR * limit * scale / root_size, result, reference)
+    _reject("the timed operands", errors <= WORST_ELEMENT_FACTOR * limit * scale / root_size, result, reference)
     error = float(np.linalg.norm(errors))
     if not error <= limit * scale:
         raise Wrong(f"on the timed operands, the relative error is {error / scale:.3g}; the limit is {limit:.3g}")

@@ -1,11 +1,13 @@
 """A process that holds the device, so that a crash or a hang there costs the runner nothing."""
 
 import contextlib
+import math
 import os
 import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from multiprocessing import Pipe
@@ -20,6 +22,10 @@ _KILL_SECONDS = 30
 
 class WorkerLost(Exception):
     """The worker crashed or hung; the message says which."""
+
+
+class WorkerHung(WorkerLost):
+    """It gave no answer in time."""
 
 
 @dataclass(frozen=True)
@@ -49,12 +55,14 @@ class Worker:
     def alive(self) -> bool:
         return not self._connection.closed
 
-    def stream(self, task: str, *arguments: object, silence_seconds: float) -> Iterator[Any]:
-        """Yields what the task yields. A task that returns False ends the worker."""
+    def stream(
+        self, task: str, *arguments: object, silence_seconds: float, deadline: float = math.inf
+    ) -> Iterator[Any]:
+        """Yields what the task yields. A task that returns False ends the worker. `deadline` is a monotonic time."""
         self._send((task, arguments))
         fit_for_more = False
         try:
-            while not isinstance(message := self._receive(silence_seconds), TaskDone):
+            while not isinstance(message := self._receive(silence_seconds, deadline), TaskDone):
                 yield message
             fit_for_more = message.fit_for_more
         finally:
@@ -77,9 +85,9 @@ class Worker:
         with contextlib.suppress(OSError):  # a dead worker is noticed, and explained, on receiving
             self._connection.send(message)
 
-    def _receive(self, seconds: float) -> object:
+    def _receive(self, seconds: float, deadline: float) -> object:
         try:
-            if self._connection.poll(seconds):
+            if self._connection.poll(max(0, min(seconds, deadline - time.monotonic()))):
                 return self._connection.recv()
         except (EOFError, OSError):
             with contextlib.suppress(subprocess.TimeoutExpired):
@@ -89,7 +97,7 @@ class Worker:
             raise WorkerLost(
                 "; ".join([f"crashed ({_describe_exit(self._process.returncode)})", *last_words])
             ) from None
-        raise WorkerLost(f"hung: no answer for {seconds:.0f} s (if it is only slow, raise hang_seconds)")
+        raise WorkerHung(f"hung: no answer for {seconds:.0f} s (if it is only slow, raise hang_seconds)")
 
 
 def _describe_exit(code: int | None) -> str:

@@ -26,7 +26,7 @@ from matmark.records.store import Store
 from matmark.settings import Settings, parse_settings
 from matmark.settings.config_file import read_config
 from matmark.suites.catalog import SUITES
-from matmark.tuning import winner
+from matmark.tuning.subject import TUNING
 
 _FETCH_SETTINGS = {"matrices", "mirrors", "cache"}
 _KEEP_LOGS_SECONDS = 30 * 24 * 3600
@@ -80,7 +80,7 @@ class Invocation:
         return [Path.cwd(), Path(os.environ.get("PWD", "."))]
 
     def _circumstances(self) -> Circumstances:
-        dag, stages = self._workflow.dag_settings, {*SUITES, winner.SUITE}
+        dag, stages = self._workflow.dag_settings, {*SUITES, TUNING}
         # As a module, the rules' names may have a prefix.
         forced = {
             stage for stage in stages if dag.forceall or stage in {str(rule).split("_")[-1] for rule in dag.forcerun}

@@ -1,6 +1,5 @@
 """Carries out one order: measures what is still pending, and appends the records."""
 
-import time
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -16,8 +15,7 @@ from matmark.pipeline.progress import Progress
 from matmark.pipeline.stopping import stopping_on_error
 from matmark.records.record import Outcome, Record
 from matmark.records.store import RecordWriter, Store
-from matmark.tuning import winner
-from matmark.tuning.search import Search
+from matmark.tuning.subject import TUNING
 
 
 def as_record(order: Order, outcome: Outcome) -> Record:
@@ -48,26 +46,18 @@ def _measure(order: Order, ledger: Ledger, runner: Runner, writer: RecordWriter,
         progress.outcome(f"{count}/{total}", outcome)
 
 
-def _tune(order: Order, runner: Runner, writer: RecordWriter, progress: Progress) -> None:
-    started = time.monotonic()
-
-    def log(outcome: Outcome) -> None:
-        writer.append(as_record(order, outcome))
-        progress.outcome(f"{time.monotonic() - started:.0f}/{order.tune_seconds:g} s", outcome)
-
-    log(Search(runner, order.request.precisions[0], log).run(order.tune_seconds, winner.largest_size(order.request)))
-
-
 def carry_out(order: Order, results: Path, progress: Progress) -> None:
     with card_lock(order.device, on_wait=lambda: progress.say("waiting for another job to finish on this device")):
         # Looked up under the lock: another run may have measured some of it meanwhile.
         ledger = Ledger(Store(results))
         writer = RecordWriter(results, order.run, order.label, order.suite)
         with Runner(order.device, order.budget, progress.step) as runner:
-            if order.suite != winner.SUITE:
+            if order.suite != TUNING:
                 _measure(order, ledger, runner, writer, progress)
-            elif ledger.pending(order):
-                _tune(order, runner, writer, progress)
+            else:
+                from matmark.pipeline.tuning_job import tune  # imports NumPy, which other jobs need not wait for
+
+                tune(order, ledger, runner, lambda outcome: writer.append(as_record(order, outcome)), progress)
 
 
 def _as_seen_from_here(order: Order) -> Order:

@@ -1,12 +1,18 @@
 """Says what an order asks for, and which of that the store still lacks."""
 
+import functools
+
 from matmark.measure.group import Group
 from matmark.pipeline.order import Order
 from matmark.records.case import Case
 from matmark.records.record import BAD_STATUSES, Record
 from matmark.records.store import Snapshot, Store
 from matmark.suites.catalog import wanted_groups
-from matmark.tuning import winner
+from matmark.suites.request import TunedSet
+from matmark.tuning.database import Database
+from matmark.tuning.lookup import Lookup
+from matmark.tuning.size_classes import size_class
+from matmark.tuning.subject import TUNING, Subject
 
 
 class Ledger:
@@ -14,6 +20,7 @@ class Ledger:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._open = functools.cache(Database.open)
         self._snapshots: dict[tuple[str, str, str], Snapshot] = {}
 
     def snapshot(self, order: Order, suite: str) -> Snapshot:
@@ -25,21 +32,44 @@ class Ledger:
     def record(self, order: Order, case: Case) -> Record | None:
         return self.snapshot(order, case.suite).newest.get((order.run, order.label, case.key))
 
+    def _lookup(self, order: Order, subject: Subject) -> Lookup:
+        return Lookup(self._open(order.request.database), order.device, subject.kernel, subject.precision)
+
     def groups(self, order: Order) -> list[Group]:
-        """All that the order asks for. A search asks for its winner."""
-        if order.suite == winner.SUITE:
-            return [Group(bench="", cases=[winner.winner_case(each) for each in order.request.precisions])]
-        tuned = {}
-        for precision in order.request.precisions if order.suite == "xgemm" else ():
-            record = self.record(order, winner.winner_case(precision))
-            if record and record.status == "ok":
-                tuned[precision] = record.case.parameters
+        """All that the order asks for. A search asks for a winner in each size class."""
+        if order.suite == TUNING:
+            return [Group(bench="", cases=list(map(each.winner, order.size_classes))) for each in order.subjects]
+        tuned: dict[object, TunedSet] = {}
+        for subject in order.subjects if order.suite == "xgemm" else ():
+            lookup = self._lookup(order, subject)
+            answers = {size: lookup.answer(size) for size in order.size_classes}
+            tuned |= {
+                (subject.kernel, subject.precision, m, n): answers[size_class(m, n)] for m, n, _ in order.request.sizes
+            }
         return wanted_groups(order.suite, order.request.model_copy(update={"tuned": tuned}), order.device)
 
+    def _database_has_changed(self, order: Order, record: Record) -> bool:
+        """Since a search, its entry may have been lost, or a set imported."""
+        subject = next(
+            each
+            for each in order.subjects
+            if each.winner(0).kernel == record.case.kernel and each.precision == record.case.precision
+        )
+        lookup, size = self._lookup(order, subject), int(record.case.problem["size_class"])
+        imported = lookup.entry(size, "unverified")
+        is_lost = record.status == "ok" and not lookup.entry(size)
+        return is_lost or bool(imported and record.date and imported.date > record.date)
+
+    def _is_stale(self, order: Order, case: Case) -> bool:
+        record = self.record(order, case)
+        if order.forced or record is None or not order.is_current(record, case):
+            return True
+        return order.suite == TUNING and self._database_has_changed(order, record)
+
     def _pending_cases(self, order: Order, group: Group) -> list[Case]:
-        stale = [case for case in group.cases if order.forced or not order.is_current(self.record(order, case), case)]
-        # After a search or an edit, xgemm's peer is timed beside it again; a mere retry goes alone.
-        outdated = (record for case in stale if case.kernel == "xgemm" and (record := self.record(order, case)))
+        stale = [case for case in group.cases if self._is_stale(order, case)]
+        # After a search or an edit, xgemm and its peers are timed together again; a mere retry goes alone.
+        outdated = (record for case in stale if case.parameters_from and (record := self.record(order, case)))
         return group.cases if any(record.status not in BAD_STATUSES for record in outdated) else stale
 
     def pending(self, order: Order) -> list[Group]:
@@ -48,6 +78,6 @@ class Ledger:
 
     def due(self, orders: list[Order]) -> list[Order]:
         """Those of one device's orders that need a job."""
-        searches = {order.name for order in orders if order.suite == winner.SUITE and self.pending(order)}
+        searches = {order.name for order in orders if order.suite == TUNING and self.pending(order)}
         # A search may change the parameters, so its benchmark must look again afterwards.
         return [order for order in orders if self.pending(order) or (order.suite == "xgemm" and order.name in searches)]

@@ -5,7 +5,9 @@ from matmark.measure.group import Budget
 from matmark.records.case import Case, Frozen
 from matmark.records.record import BAD_STATUSES, Record
 from matmark.suites.request import Request
-from matmark.tuning import winner
+from matmark.suites.xgemm import tunable_kernels
+from matmark.tuning.size_classes import size_class
+from matmark.tuning.subject import TUNING, Subject
 
 
 class Task(Frozen):
@@ -30,6 +32,16 @@ class Order(Task):
     device: DeviceInfo
     label: str  # the folder, and the tables' `device`
 
+    @property
+    def subjects(self) -> list[Subject]:
+        """What an order of the xgemm suite has parameters for."""
+        kernels = tunable_kernels(self.request)
+        return [Subject(self.device, kernel, precision) for precision in self.request.precisions for kernel in kernels]
+
+    @property
+    def size_classes(self) -> list[int]:
+        return sorted({size_class(m, n) for m, n, _ in self.request.sizes})
+
     def _has_same_software(self, record: Record, case: Case) -> bool:
         if self.environment:
             return record.environment == self.environment
@@ -48,8 +60,7 @@ class Order(Task):
             return False  # the next allocation may have more, or a card that nobody else holds
         if not self._has_same_software(record, case):
             return False
-        if case.suite == winner.SUITE:
-            asked = {"tune_seconds": self.tune_seconds, "largest_size": winner.largest_size(self.request)}
-            return all(amount <= float(record.facts.get(name, amount)) for name, amount in asked.items())
+        if case.suite == TUNING:
+            return self.tune_seconds <= float(record.facts.get("tune_seconds", 0))
         skipped_at = float(record.facts.get("case_seconds", self.budget.case_seconds))
         return record.case.parameters == case.parameters and self.budget.case_seconds <= skipped_at

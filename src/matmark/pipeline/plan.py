@@ -23,7 +23,8 @@ from matmark.sparse.inputs import MatrixInput
 from matmark.sparse.locating import Locator
 from matmark.suites.catalog import SUITES
 from matmark.suites.request import Request
-from matmark.tuning import winner
+from matmark.suites.xgemm import tunable_kernels
+from matmark.tuning.subject import TUNING
 
 _NOTHING_TO_MEASURE = "nothing to measure: `suites`, `kernels`, `precisions` and `modes` have no case in common here"
 
@@ -68,10 +69,10 @@ def _tasks(settings: Settings, circumstances: Circumstances) -> Iterator[Task]:
     request = request_for(settings, circumstances.bases)
     common = {"run": settings.run, "budget": settings.budget, "tune_seconds": settings.tune_seconds}
     for suite in settings.suites:
-        tunes = suite == "xgemm" and settings.tune_seconds > 0 and request.wants("xgemm")
+        tunes = suite == "xgemm" and settings.tune_seconds > 0 and tunable_kernels(request)
         jobs = SUITES[suite].jobs(request) if any(map(request.wants, SUITES[suite].KERNELS)) else {}
         for name, job in jobs.items():
-            for stage in (winner.SUITE, suite) if tunes else (suite,):
+            for stage in (TUNING, suite) if tunes else (suite,):
                 own = {"suite": stage, "name": name, "request": job, "forced": stage in circumstances.forced}
                 yield Task.model_validate(common | own)
 

@@ -30,6 +30,7 @@ class Progress:
     def outcome(self, counter: str, outcome: Outcome) -> None:
         if outcome.timing:
             result = f"{outcome.timing.median_ms:.4g} ms, {rate_text(outcome)}"
+            result += f"; {outcome.facts['decision']}" if "decision" in outcome.facts else ""
         else:
             result = f"{outcome.status} ({outcome.reason})"
         self.say(f"[{counter}] {outcome.case.label}: {result}")

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 
 from matmark.cluster.allocation import Allocation
@@ -11,10 +12,11 @@ from matmark.pipeline.ledger import Ledger
 from matmark.pipeline.order import Order
 from matmark.pipeline.plan import Plan, within
 from matmark.pipeline.stopping import stopping_on_error
-from matmark.records.record import BAD_STATUSES
+from matmark.records.case import Case
+from matmark.records.record import BAD_STATUSES, Record
 from matmark.records.store import Store
 from matmark.report.summary import DeviceResult, summarise
-from matmark.tuning import winner
+from matmark.tuning.subject import TUNING
 
 _NO_RECEIPT = "its job was refused, cancelled, timed out or waited past queue_minutes; see Snakemake's messages above"
 
@@ -23,16 +25,22 @@ def allocation_stem(work: Path, allocation: Allocation) -> Path:
     return work / allocation.site.name / "target" / str(allocation.number)
 
 
-def _results(orders: Iterable[Order], ledger: Ledger) -> dict[str, DeviceResult]:
+def _answers(order: Order, record: Record, case: Case, started: datetime) -> bool:
+    # Another card of the same model may have stored other parameters since this run measured this one.
+    is_new = bool(case.parameters_from and record.date and record.date >= started)
+    return is_new or record.status in (*BAD_STATUSES, "skipped") or order.is_current(record, case)
+
+
+def _results(orders: Iterable[Order], ledger: Ledger, started: datetime) -> dict[str, DeviceResult]:
     devices: dict[str, DeviceResult] = {}
     for order in orders:
         result = devices.setdefault(order.label, DeviceResult(order.run, order.label, order.device.card))
         result.unreadable.update(ledger.snapshot(order, order.suite).problems)
         for case in (case for group in ledger.groups(order) for case in group.cases):
             record = ledger.record(order, case)
-            if record is None or not (record.status in (*BAD_STATUSES, "skipped") or order.is_current(record, case)):
+            if record is None or not _answers(order, record, case, started):
                 result.missing.append(case)
-            elif order.suite != winner.SUITE or record.status != "unsupported":
+            elif order.suite != TUNING or record.status not in ("unsupported", "skipped"):
                 result.records.append(record)
     return devices
 
@@ -49,12 +57,12 @@ def _allocation_problems(plan: Plan, work: Path) -> list[str]:
 def judge(plan: Plan, results: Path, work: Path) -> tuple[str, bool]:
     """The summary, and whether all is well. `work` holds this call's receipts."""
     ledger = Ledger(Store(results))
-    devices = _results(plan.orders, ledger)
+    devices = _results(plan.orders, ledger, plan.started)
     expected, measured = Counter[str](), Counter[str]()
     for planned in plan.sites:
         site, tasks = planned.site, within(plan.site_tasks, planned.environment)
         orders = (task.on(each, site.label_for(each)) for each in site.known_devices(results) for task in tasks)
-        found = _results(orders, ledger)
+        found = _results(orders, ledger, plan.started)
         for result in found.values():
             result.in_fleet = bool(site.host)
         devices |= found

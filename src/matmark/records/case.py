@@ -30,6 +30,7 @@ class Case(Frozen):
     # Provenance, not key. A change in the first two makes the stored record out of date.
     source_hash: str = ""
     parameters: dict[str, int] = {}
+    parameters_from: str | None = None  # the level of the tuning database that answered
     origin: str | None = None  # a hash of the input's path, by which a later version of the file is known
 
     @model_validator(mode="after")

@@ -3,8 +3,8 @@
 SUITE_COLUMNS = {
     "limits": ["gbps"],
     "gemm": ["mode", "m", "n", "k", "mse", "mse_printed", "arithmetic"],
-    "xgemm": ["m", "n", "k", "parameters"],
-    "tuning": ["m", "n", "k", "parameters"],
+    "xgemm": ["m", "n", "k", "parameters", "parameters_from"],
+    "tuning": ["m", "n", "k", "parameters", "size_class", "stage", "seconds", "decision"],
     "spmv": [
         "matrix",
         "rows",
@@ -19,7 +19,7 @@ SUITE_COLUMNS = {
         "note",
     ],
 }
-COUNT_COLUMNS = ("m", "n", "k", "rows", "cols", "entries", "samples", "pays_off_after", "other_processes")
+COUNT_COLUMNS = ("size_class", "m", "n", "k", "rows", "cols", "entries", "samples", "pays_off_after", "other_processes")
 _IDENTITY = ["run", "device", "model", "backend", "kernel", "precision"]
 _RESULT = ["status", "reason", "time_ms", "time_low_ms", "time_high_ms", "warm_ms", "samples", "gflops", "warm_gflops"]
 _PROVENANCE = ["card", "host", "pci", "driver", "library", "source_hash", "date", "throttling", "other_processes"]

@@ -42,6 +42,7 @@ def _row(record: Record) -> dict[str, object]:
         "source_hash": case.source_hash,
         "date": f"{record.date:%Y-%m-%dT%H:%M:%S%z}" if record.date else None,
         "parameters": parameters_label(case.parameters),
+        "parameters_from": case.parameters_from,
     }
     if "gflops" in record.facts:
         row["warm_gflops"] = record.facts["gflops"]

@@ -41,6 +41,8 @@ class Settings(Frozen):
     cache: Annotated[Path, BeforeValidator(forms.folder)] = Field(default_factory=forms.default_cache)
     cache_gb: float = Field(10, ge=0)
     tune_seconds: float = Field(15, ge=0, le=_WEEK_SECONDS)
+    tune_clblast: bool = False
+    database: Annotated[Path, BeforeValidator(forms.folder)] = Field(default_factory=forms.default_database)
     case_seconds: float = Field(8, gt=0)
     sample_seconds: float = Field(0.4, ge=0, le=60)
     hang_seconds: float = Field(120, gt=0, le=_WEEK_SECONDS)

@@ -117,5 +117,10 @@ def folder(value: object) -> Path:
     return Path(os.path.expanduser(str(value))).absolute()  # noqa: PTH111 - Path's raises for an unknown user
 
 
+def default_database() -> Path:
+    shared_data = folder(os.environ.get("XDG_DATA_HOME") or "~/.local/share")
+    return folder(os.environ.get("MATMARK_DATABASE") or shared_data / "matmark/tuning.json")
+
+
 def default_cache() -> Path:
     return folder(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "matmark"

@@ -46,7 +46,7 @@ class DenseProblem:
         return [entries[random.integers(0, len(entries), shape, np.uint8)] for shape in self.shapes]
 
     @cached_property
-    def _signs_and_product(self) -> tuple[Array, Array, Array]:
+    def signs_and_product(self) -> tuple[Array, Array, Array]:
         random = np.random.default_rng(SEED)
         a, b = (verify.random_signs(random, shape) for shape in self.shapes[:2])
         return a, b, _product(a.astype(np.float32), b.astype(np.float32))
@@ -61,11 +61,11 @@ class DenseProblem:
             reference += self.beta * c.astype(np.float64)
         return reference
 
-    def _require_room(self, backend: Backend) -> None:
+    def require_room(self, backend: Backend, copies: int = 1) -> None:
         require_dtype(backend, self.dtype)
         if self.shapes[0][1] > (longest := _LONGEST_EXACT_K.get(self.dtype.name, math.inf)):
             raise Unsupported(f"{self.dtype.name} cannot hold sums of more than {longest:,} terms; choose a smaller K")
-        device_bytes = self._elements * self.dtype.itemsize
+        device_bytes = copies * self._elements * self.dtype.itemsize
         host_bytes = self._elements * (16 + self.dtype.itemsize) + 3 * device_bytes * backend.traits.is_cpu
         for place, needed, present in (
             ("device", device_bytes, backend.traits.memory_bytes),
@@ -79,7 +79,7 @@ class DenseProblem:
         return result.astype(np.promote_types(self.dtype, np.float32), copy=False)  # NumPy is slow in half
 
     def _buffers(self, backend: Backend) -> tuple[Buffer, Buffer, Buffer]:
-        self._require_room(backend)
+        self.require_room(backend)
         a, b, c = (backend.empty(shape, self.dtype) for shape in self.shapes)
         return a, b, c
 
@@ -96,10 +96,12 @@ class DenseProblem:
         buffers = self._buffers(backend)
         return self._run(backend, bind(*buffers, self.alpha, self.beta), buffers)
 
+    def limit(self, input_roundoff: float = 0) -> float:
+        return verify.dense_limit(self.shapes[0][1], float(np.finfo(self.dtype).eps) / 2, input_roundoff)
+
     def check(self, result: Array, input_roundoff: float = 0) -> float:
         """Returns the relative error."""
-        k = self.shapes[0][1]
-        limit = verify.dense_limit(k, float(np.finfo(self.dtype).eps) / 2, input_roundoff)
+        k, limit = self.shapes[0][1], self.limit(input_roundoff)
         mean_square = 6.1  # of one entry
         return verify.dense(result, self.reference, limit, typical_element=abs(self.alpha) * mean_square * math.sqrt(k))
 
@@ -111,7 +113,7 @@ class DenseProblem:
         launch = bind(*buffers, self.alpha, self.beta)
 
         def check_exact() -> None:
-            *signs, product = self._signs_and_product
+            *signs, product = self.signs_and_product
             for buffer, values in zip(buffers, signs, strict=False):
                 backend.write(buffer, values.astype(self.dtype))
             fill_with_nan(backend, buffers[2])

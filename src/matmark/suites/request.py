@@ -9,6 +9,11 @@ from matmark.records.case import Frozen, Precision
 from matmark.sparse.inputs import MatrixInput
 
 
+class TunedSet(Frozen):
+    parameters: dict[str, int]
+    level: str  # of the tuning database
+
+
 class Request(Frozen):
     backend: Literal["auto", "cuda", "opencl"]
     kernels: list[str]
@@ -18,7 +23,9 @@ class Request(Frozen):
     matrices: list[MatrixInput]
     cache: Path
     cache_gb: float
-    tuned: dict[Precision, dict[str, int]] = {}
+    database: Path
+    tune_clblast: bool
+    tuned: dict[tuple[str, Precision, int, int], TunedSet] = {}  # by kernel, precision, M and N
 
     def narrowed(self, **fields: object) -> "Request":
         """Without matrices, unless they are named: a long list would be copied into every job."""

@@ -1,1 +1,1 @@
-"""Searches xgemm's parameters. Candidates are ordinary cases, so the runner verifies every one."""
+"""Searches xgemm's parameters, and keeps the winners in a database. The runner verifies every candidate."""

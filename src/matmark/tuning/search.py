@@ -1,108 +1,82 @@
-"""A local search within a time budget. The best few are then timed together, and tried on awkward shapes."""
+"""Searches one size class until a deadline: choose a batch, compile it in parallel, time it, learn, and again."""
 
 import random
 import time
-from collections.abc import Callable, Iterable, Mapping
 
-from matmark.kernels.xgemm_defaults import starting_points
-from matmark.measure.runner import Runner
-from matmark.records.case import VALUE_BYTES, Case, Precision, parameters_label
-from matmark.records.record import Outcome
+import numpy as np
+
+from matmark.records.case import VALUE_BYTES
 from matmark.suites import xgemm
+from matmark.tuning import final, model
+from matmark.tuning.builders import OUT_OF_TIME, Builders
+from matmark.tuning.log import median_ms
 from matmark.tuning.space import Space, behaviour
-from matmark.tuning.winner import SIZES, SUITE, winner_case
+from matmark.tuning.trials import Trials
 
-_LONGEST_LAUNCH_MS = 30
-_CANDIDATE_SAMPLE_SECONDS = 0.05
-_FINAL_SAMPLE_SECONDS = 0.3
-_FINALISTS = 3
-_AWKWARD_SHAPES = ((130, 293, 237), (10, 500, 64), (1, 1, 1))
-_SEED = 1
-
-
-def _time_ms(outcome: Outcome) -> float:
-    return outcome.timing.median_ms if outcome.timing else float("inf")
-
-
-def _fastest_first(outcomes: Iterable[Outcome]) -> list[Outcome]:
-    return sorted((outcome for outcome in outcomes if outcome.status == "ok"), key=_time_ms)
+_SAMPLE_SECONDS = 0.02
+_LEADERS = 6
+_DRAWS = 1500
+_LEAST_PATIENCE_SECONDS = 10
 
 
 class Search:
-    def __init__(self, runner: Runner, precision: Precision, log: Callable[[Outcome], None]) -> None:
-        self._runner, self._precision, self._log = runner, precision, log
+    def __init__(self, trials: Trials, builders: Builders, seeds: list[dict[str, int]]) -> None:
+        """`seeds` are tried first, and the first of them is the present answer."""
+        self._trials, self._builders, self._seeds = trials, builders, seeds
+        subject = trials.subject
+        self._space = Space(subject.device, VALUE_BYTES[subject.precision], subject.kernel != xgemm.OWN)
+        self._trial_seconds = 0.1
 
-    def _case(self, shape: Mapping[str, int], parameters: Mapping[str, int]) -> Case:
-        problem = {**shape, "parameters": parameters_label(dict(parameters))}
-        return xgemm.own_case(self._precision, shape, parameters).model_copy(
-            update={"suite": SUITE, "problem": problem}
+    def _next_batch(self, count: int) -> list[dict[str, int]]:
+        log = self._trials.log
+        history = [each for each in log.trials if each.reason != OUT_OF_TIME]
+        tried = {behaviour(each.case.parameters) for each in history}
+        batch = [each for each in self._seeds if behaviour(each) not in tried][:count]
+        if len(batch) == count:
+            return batch
+        tried |= set(map(behaviour, batch))
+        seed = len(log.outcomes)  # differs from batch to batch, and after a kill
+        leaders = [each.case.parameters for each in log.leaders[:_LEADERS]] or self._seeds
+        anywhere = 0.3 if len(history) >= model.FEWEST_TRIALS else 0
+        drawn = {behaviour(each): each for each in self._space.draws(leaders, _DRAWS, anywhere, random.Random(seed))}
+        if not (pool := [each for key, each in drawn.items() if key not in tried]):
+            return batch
+        known = model.features([each.case.parameters for each in history])
+        speeds = np.array([1 / median_ms(each) for each in history])
+        chosen = model.most_promising(
+            known, speeds, model.features(pool), count - len(batch), np.random.default_rng(seed)
         )
+        return batch + [pool[index] for index in chosen]
 
-    def _try(
-        self, size: tuple[int, ...], sets: list[dict[str, int]], seconds: float, alpha: float = 1, beta: float = 0
-    ) -> list[Outcome]:
-        shape = dict(zip("mnk", size, strict=True))
-        group = xgemm.group_of([self._case(shape, each) for each in sets], shape, alpha, beta)
-        budget = self._runner.budget.model_copy(update={"sample_seconds": seconds})
-        outcomes = list(self._runner.measure_unforeseen(group, budget))
-        for outcome in outcomes:
-            self._log(outcome)
-        return outcomes
-
-    def _choose_size(self, parameters: dict[str, int], largest: int) -> tuple[int, Outcome]:
-        """The largest at which candidates are still quick to time, with how `parameters` did there."""
-        for size in SIZES:
-            (outcome,) = self._try((size,) * 3, [parameters], _CANDIDATE_SAMPLE_SECONDS)
-            if 2 * size > largest or 8 * _time_ms(outcome) > _LONGEST_LAUNCH_MS:
-                break
-        return size, outcome
-
-    def _objection(self, parameters: dict[str, int]) -> Outcome | None:
-        for size in _AWKWARD_SHAPES:
-            (outcome,) = self._try(size, [parameters], 0, alpha=-1.5, beta=0.5)
-            if outcome.status != "ok":
-                return outcome
-        return None
-
-    def run(self, tune_seconds: float, largest_size: int) -> Outcome:
-        """The winner's outcome. No candidate starts unless it and the final round should end within the budget."""
-        deadline = time.monotonic() + tune_seconds
-        default, *queue = starting_points(self._runner.device, self._precision)
-        size, first = self._choose_size(default, largest_size)
-        outcomes, tried = [first], {behaviour(each) for each in (default, *queue)}
-        space, chance = Space(self._runner.device, VALUE_BYTES[self._precision]), random.Random(_SEED)
+    def _time(self, parameters: dict[str, int], patience_seconds: float) -> None:
         started = time.monotonic()
-        while first.status != "unsupported":
-            candidate_seconds = (time.monotonic() - started) / max(1, len(outcomes) - 1)
-            if time.monotonic() + 2 * candidate_seconds + _FINALISTS * _FINAL_SAMPLE_SECONDS > deadline:
-                break
-            leaders = [outcome.case.parameters for outcome in _fastest_first(outcomes)[:2]] or [default]
-            candidate = queue.pop(0) if queue else space.neighbour(chance.choice([leaders[0], *leaders]), tried, chance)
-            if candidate is None:
-                break
-            tried.add(behaviour(candidate))
-            outcomes += self._try((size,) * 3, [candidate], _CANDIDATE_SAMPLE_SECONDS)
+        (outcome,) = self._trials.time("search", [parameters], _SAMPLE_SECONDS, patience_seconds)
+        if outcome.timing:
+            self._trial_seconds = (self._trial_seconds + time.monotonic() - started) / 2
 
-        result = self._final_round(size, outcomes)
-        facts = {
-            **result.facts,
-            "tune_seconds": tune_seconds,
-            "largest_size": largest_size,
-            "candidates": len(outcomes),
-        }
-        facts |= dict.fromkeys("mnk", size)
-        case = winner_case(self._precision, result.case.parameters if result.status == "ok" else None)
-        return result.model_copy(update={"case": case, "facts": facts})
-
-    def _final_round(self, size: int, outcomes: list[Outcome]) -> Outcome:
-        """The fastest that passes everything, or else the last failure."""
-        ranked, failure = [outcome.case.parameters for outcome in _fastest_first(outcomes)], outcomes[0]
-        for first in range(0, len(ranked), _FINALISTS):
-            timed_again = self._try((size,) * 3, ranked[first : first + _FINALISTS], _FINAL_SAMPLE_SECONDS)
-            failure = timed_again[-1]
-            for finalist in _fastest_first(timed_again):
-                objection = self._objection(finalist.case.parameters)
-                if objection is None:
-                    return finalist
-                failure = objection
-        return failure
+    def run(self, deadline: float) -> None:
+        """Leaves time for the final round. The present answer is timed even if there is none left."""
+        trials, builders, started = self._trials, self._builders, time.monotonic()
+        trials.time("search", self._seeds[:1], _SAMPLE_SECONDS)
+        # After a crash, the next candidate waits for the operands to be made again.
+        patience_seconds = max(_LEAST_PATIENCE_SECONDS, 4 * (time.monotonic() - started))
+        while True:
+            end = deadline - final.seconds_needed(self._trial_seconds, builders.typical_seconds)
+            left = end - time.monotonic()
+            if left < builders.typical_seconds + self._trial_seconds:
+                return
+            # Two for each builder even out their times, where there is time to spare.
+            count = builders.count * (1 + (left > 10 * builders.typical_seconds > 0))
+            batch = self._next_batch(max(1, min(count, int(left / 2 / self._trial_seconds))))
+            if not batch:
+                return
+            cases = [trials.subject.case("search", trials.size, each) for each in batch]
+            built_by = end - min(len(batch) * self._trial_seconds, left / 2)
+            faults = builders.build([trials.subject.rehearsal(case) for case in cases], built_by)
+            for outcome in filter(None, faults):
+                trials.log.add(outcome)
+            for parameters, fault in zip(batch, faults, strict=True):
+                if not fault and time.monotonic() < end:
+                    self._time(parameters, max(patience_seconds, 4 * builders.typical_seconds))
+            if time.monotonic() >= built_by:
+                return

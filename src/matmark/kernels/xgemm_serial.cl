@@ -1,0 +1,69 @@
+// C = alpha A B + beta C for CPUs, with all three column-major as in BLAS.
+//
+// One work-item, and so one core, computes an MWG x NWG tile of C, KWG steps of K at a time. It copies that slice of
+// A into local memory, where it stays in the second-level cache, and then does the work of MDIMC x NDIMC threads in
+// turn. Each has a tile of sums in vector registers. Its few columns of B stay in the first-level cache while the
+// panels of A pass by: in place, or with SB as an interleaved copy.
+
+#define ROWS (MWG / MDIMC)  // of a register tile
+#define COLUMNS (NWG / NDIMC)
+
+FUNCTION void copy_slice(local unit* slice, IN(real) a, const int m, const int rows, const int steps) {
+    const int panels = (rows + ROWS - 1) / ROWS;
+    for (int step = 0; step < steps; ++step, a += m) {
+        for (int panel = 0; panel < panels; ++panel) {
+            local real* target = (local real*)(slice + (panel * KWG + step) * OWN_M);
+            global const real* source = a + panel * ROWS;
+            if (panel * ROWS + ROWS <= rows)
+                UNROLLED(i, ROWS) target[i] = source[i];
+            else
+                for (int i = 0; i < ROWS; ++i) target[i] = panel * ROWS + i < rows ? source[i] : 0;
+        }
+    }
+}
+
+#if SB
+#define FROM_B(j, step) copy_b[(step) * COLUMNS + (j)]
+#else
+#define FROM_B(j, step) column_b[j][step]
+#endif
+#define MULTIPLY(step) \
+    UNROLLED(j, COLUMNS) UNROLLED(i, OWN_M) sums[j][i] += panel[(step) * OWN_M + i] * FROM_B(j, step)
+
+kernel __attribute__((reqd_work_group_size(1, 1, 1)))
+void xgemm(const int m, const int n, const int k, const factor alpha, const factor beta,
+           IN(real) a, IN(real) b, OUT(real) c) {
+    local unit slice_a[KWG * TILE_M];
+    local real copy_b[SB ? KWG * COLUMNS : 1];
+    const int first_row = get_group_id(0) * MWG, first_column = get_group_id(1) * NWG;
+    const int rows = min(MWG, m - first_row), columns = min(NWG, n - first_column);
+
+    for (int depth = 0; depth == 0 || depth < k; depth += KWG) {
+        const int steps = min(KWG, k - depth);
+        copy_slice(slice_a, a + (size_t)depth * m + first_row, m, rows, steps);
+        for (int column = 0; column < columns; column += COLUMNS) {
+            // Columns past the edge repeat the last one, and are never stored.
+            global const real* column_b[COLUMNS];
+            UNROLLED(j, COLUMNS) column_b[j] = b + (size_t)(first_column + min(column + j, columns - 1)) * k + depth;
+            if (SB)
+                for (int step = 0; step < steps; ++step) UNROLLED(j, COLUMNS) copy_b[step * COLUMNS + j] = column_b[j][step];
+
+            for (int row = 0; row < rows; row += ROWS) {
+                local const unit* panel = slice_a + row / VWM * KWG;
+                unit sums[COLUMNS][OWN_M];
+                UNROLLED(j, COLUMNS) UNROLLED(i, OWN_M) sums[j][i] = 0;
+                long step = 0;
+#pragma unroll 1
+                for (; step + KWI <= steps; step += KWI) UNROLLED(inner, KWI) MULTIPLY(step + inner);
+#pragma unroll 1
+                for (; step < steps; ++step) MULTIPLY(step);
+
+                global real* corner = c + (size_t)(first_column + column) * m + first_row + row;
+                UNROLLED(j, COLUMNS) UNROLLED(i, OWN_M) {
+                    if (column + j < columns && row + i * VWM < rows)
+                        update(corner + (size_t)j * m + i * VWM, rows - row - i * VWM, &sums[j][i], alpha, depth ? 1 : beta);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,51 @@
+"""Carries out an order to search: one campaign for each kernel that is to be tuned."""
+
+import time
+from collections.abc import Callable
+
+from matmark.measure.runner import Runner
+from matmark.pipeline.ledger import Ledger
+from matmark.pipeline.order import Order
+from matmark.pipeline.progress import Progress
+from matmark.records.record import Outcome
+from matmark.tuning.campaign import Campaign
+from matmark.tuning.subject import TUNING
+
+
+class _Commentary:
+    """Speaks of each new leader, each fault and each result; of the rest only after a silence."""
+
+    def __init__(self, progress: Progress, tune_seconds: float) -> None:
+        self._progress, self._tune_seconds, self._started = progress, tune_seconds, time.monotonic()
+        self._best_ms: dict[object, float] = {}
+        self._trials = 0
+
+    def on(self, outcome: Outcome) -> None:
+        problem = outcome.case.problem
+        self._trials += problem.get("stage") == "search"
+        counter = f"{time.monotonic() - self._started:.0f}/{self._tune_seconds:g} s, {self._trials} tried"
+        best_ms = self._best_ms.get(problem["size_class"], float("inf"))
+        if problem.get("stage") == "search" and outcome.timing and outcome.timing.median_ms < best_ms:
+            self._best_ms[problem["size_class"]] = outcome.timing.median_ms
+            self._progress.outcome(counter, outcome)
+        elif "stage" not in problem or outcome.status in ("wrong", "failed"):
+            self._progress.outcome(counter, outcome)
+        else:
+            self._progress.step(f"[{counter}]")
+
+
+def tune(order: Order, ledger: Ledger, runner: Runner, store: Callable[[Outcome], None], progress: Progress) -> None:
+    records = [] if order.forced else list(ledger.snapshot(order, TUNING).newest.values())
+    due = [case for group in ledger.pending(order) for case in group.cases]
+    for subject in order.subjects:
+        winners = {size: subject.winner(size) for size in order.size_classes}
+        settled = (ledger.record(order, case) for case in winners.values() if case not in due)
+        commentary = _Commentary(progress, order.tune_seconds)
+
+        def write(outcome: Outcome, commentary: _Commentary = commentary) -> None:
+            store(outcome)
+            commentary.on(outcome)
+
+        if sizes := [size for size, case in winners.items() if case in due]:
+            campaign = Campaign(runner, subject, order.request.database, order.tune_seconds, records, write)
+            campaign.run(sizes, done=sum(bool(record and record.timing) for record in settled))

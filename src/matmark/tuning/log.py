@@ -1,0 +1,53 @@
+"""The log of one size class's search. Its trials are records, so a search that is killed goes on where it stopped."""
+
+import time
+from collections.abc import Callable, Iterable
+
+from matmark.records.record import Outcome, Record
+from matmark.tuning.space import behaviour
+from matmark.tuning.subject import Subject
+
+Writer = Callable[[Outcome], None]
+
+
+def median_ms(outcome: Outcome) -> float:
+    return outcome.timing.median_ms if outcome.timing else float("inf")
+
+
+class Log:
+    def __init__(self, subject: Subject, size: int, records: Iterable[Record], write: Writer) -> None:
+        """Of `records`, it takes those of the same kernel source, device, driver, precision and size."""
+        device = subject.device
+        key = subject.kernel, subject.source_hash, device.card.model, device.stacks["opencl"].driver
+        self.outcomes: list[Outcome] = [
+            record
+            for record in sorted(records, key=lambda record: record.date.timestamp() if record.date else 0)
+            if (record.case.kernel, record.case.source_hash, record.card.model, record.driver) == key
+            and (record.case.precision, record.case.problem.get("size_class")) == (subject.precision, size)
+        ]
+        self.spent_seconds = float(self.outcomes[-1].facts.get("seconds", 0)) if self.outcomes else 0
+        self._write = write
+        self._began = time.monotonic() - self.spent_seconds
+
+    def resume(self) -> None:
+        """Starts the clock."""
+        self._began = time.monotonic() - self.spent_seconds
+
+    def add(self, outcome: Outcome) -> None:
+        self.spent_seconds = round(time.monotonic() - self._began, 2)
+        stamped = outcome.model_copy(update={"facts": {**outcome.facts, "seconds": self.spent_seconds}})
+        self.outcomes.append(stamped)
+        self._write(stamped)
+
+    @property
+    def trials(self) -> list[Outcome]:
+        """The search's, one for each set. A set that went wrong at any later stage counts as that."""
+        latest = {}
+        for each in self.outcomes:
+            if each.case.problem["stage"] == "search" or each.status in ("wrong", "failed"):
+                latest[behaviour(each.case.parameters)] = each
+        return list(latest.values())
+
+    @property
+    def leaders(self) -> list[Outcome]:
+        return sorted((each for each in self.trials if each.timing), key=median_ms)
