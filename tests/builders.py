@@ -59,3 +59,10 @@ def table(folder, suite, run="local"):
 
 def record_files(folder):
     return {path: path.read_bytes() for path in (folder / "results/runs").rglob("*.jsonl")}
+
+
+def as_gpu(cpu, model="NVIDIA Card", **fields):
+    """A pretended device, for code that only reads its description."""
+    defaults = {"kind": "gpu", "largest_group": 1024, "local_memory_bytes": 49152, "vendor": "NVIDIA Corporation"}
+    card = Card(id="card-1", model=model, memory_bytes=1 << 34)
+    return cpu.model_copy(update={"card": card, "architecture": "SM1.0", "compute_units": 100, **defaults, **fields})

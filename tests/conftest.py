@@ -87,6 +87,8 @@ def opencl(request):
 def snakemake():
     def run(folder, *arguments, **options):
         command = [sys.executable, "-m", "snakemake", "--cores", "1", "--directory", str(folder), *map(str, arguments)]
+        database = {"MATMARK_DATABASE": str(Path(folder, "tuning.json"))}
+        options["env"] = options.get("env", os.environ) | database
         return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=600, **options)
 
     return run

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import matmark
 from matmark.devices.backend import upload
-from matmark.errors import MatmarkError
+from matmark.errors import MatmarkError, MatrixError
 from matmark.kernels import sources
 from matmark.kernels.xgemm import bind_xgemm
 from matmark.kernels.xgemm_parameters import NAMES, fault, shortage
@@ -26,16 +27,29 @@ def operands(m, n, k, dtype):
     return [generator.integers(-4, 5, shape).astype(dtype) for shape in ((m, k), (k, n), (m, n))]
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+IN_PLACE = BASE | {"PACK": 0, "BUFFERS": 2, "VWK": 2, "PAIR": 1, "AHEAD": 1, "EARLY": 1, "ORDER": 1}
+SERIAL = BASE | {"PACK": 0, "SERIAL": 1, "SB": 0, "MWG": 32, "VWM": 4, "VWN": 1}
+
+
+@pytest.mark.parametrize(
+    "parameters, dtype",
+    [
+        *((each, np.float32) for each in (BASE, IN_PLACE, SERIAL)),
+        *((each, np.float64) for each in (IN_PLACE, SERIAL)),
+        *((each, np.float16) for each in (BASE | {"VWM": 4, "VWN": 4}, IN_PLACE, IN_PLACE | {"VWN": 1})),
+    ],
+)
 @given(shape=st.tuples(*[st.integers(1, 70)] * 3), alpha=st.sampled_from([1, -1.5, 0]), beta=st.sampled_from([0, 0.5]))
-def test_any_shape_alpha_and_beta(opencl, dtype, shape, alpha, beta):
+def test_any_shape_alpha_and_beta(opencl, parameters, dtype, shape, alpha, beta):
+    if np.dtype(dtype).name not in opencl.traits.dtypes:
+        pytest.skip("this device has no half")
     a, b, c = operands(*shape, dtype)
     expected = alpha * a @ b + beta * c
     if beta == 0:
         c[:] = np.nan
     if alpha == 0:
         a[:] = np.nan
-    np.testing.assert_array_equal(product(opencl, BASE, a, b, c, alpha, beta), expected)
+    np.testing.assert_array_equal(product(opencl, parameters, a, b, c, alpha, beta), expected)
 
 
 def random_sets(count):
@@ -46,9 +60,18 @@ def random_sets(count):
     return found
 
 
-@pytest.mark.parametrize("parameters", [BASE | {name: CHANGES[name]} for name in NAMES] + random_sets(4))
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        *(BASE | {name: CHANGES[name]} for name in NAMES),
+        *random_sets(3),
+        BASE | {"PACK": 0, "KDIMC": 2, "ORDER": 2, "STRM": 1},
+        BASE | {"AHEAD": 1, "KWI": 8, "SA": 0, "KDIMC": 1, "BUFFERS": 2},
+        SERIAL | {"SB": 1, "KWG": 30, "KWI": 3},
+    ],
+)
 def test_every_parameter_keeps_the_answer(opencl, parameters):
-    for shape in ((67, 93, 37), (64, 96, 32)):
+    for shape in ((67, 93, 37), (64, 96, 32), (67, 92, 38)):
         a, b, c = operands(*shape, np.float32)
         np.testing.assert_array_equal(product(opencl, parameters, a, b, c, 2, -1), 2 * a @ b - c)
 
@@ -57,8 +80,8 @@ def test_every_parameter_keeps_the_answer(opencl, parameters):
 def test_tiles_threads_strides_and_vectors_divide_c_as_in_clblast(opencl, monkeypatch, strided):
     """Each thread stores its own number in place of its result."""
     real_read = sources.read
-    stamp = "(realM)(thread + 100 * (get_group_id(0) + 10 * get_group_id(1)))"
-    monkeypatch.setattr(sources, "read", lambda *names: real_read(*names).replace("alpha * sums[j][i]", stamp))
+    stamp = "sums[j][i] = thread + 100 * (get_group_id(0) + 10 * get_group_id(1)); const int column ="
+    monkeypatch.setattr(sources, "read", lambda *names: real_read(*names).replace("const int column =", stamp))
     p = BASE | {"MWG": 48, "NWG": 16, "NDIMC": 2, "VWM": 4, "KWG": 4, "STRM": strided, "STRN": 1 - strided}
     owners = product(opencl, p, *operands(32, 96, 4, np.float32), 1, 0)
 
@@ -83,6 +106,9 @@ def test_tiles_threads_strides_and_vectors_divide_c_as_in_clblast(opencl, monkey
         ({"VWM": 3}, "VWM cannot be 3"),
         ({"SA": 2}, "SA must be 0 or 1"),
         ({"KREG": 1}, "KREG"),
+        ({"PACK": 0, "SA": 0}, "PACK=0 needs"),
+        ({"SERIAL": 1}, "SERIAL needs"),
+        ({"KDIMC": 2, "KWI": 8}, "KWI·KDIMC"),
     ],
 )
 def test_invalid_sets_name_the_rule(opencl, change, rule):
@@ -94,3 +120,52 @@ def test_local_memory_follows_sa_and_sb():
     assert shortage(BASE, 4, 256, 1024) == ""
     assert "1,024 bytes" in shortage(BASE, 4, 256, 1023)
     assert shortage(BASE | {"SB": 0}, 4, 256, 512) == ""
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("size", [33, 130, 513, 1024, 2050, 3001])
+def test_the_databases_sets_are_right_on_a_gpu(gpu, dtype, size):
+    a, b, c = operands(size, size, 41, dtype)
+    np.testing.assert_array_equal(matmark.xgemm(a, b, c, 2, -1), 2 * a.astype(float) @ b - c)
+
+
+@pytest.mark.parametrize(
+    "arrange",
+    [
+        np.asfortranarray,
+        lambda x: np.repeat(x, 2, axis=1)[:, ::2],
+        lambda x: x[::-1].copy()[::-1],
+        lambda x: x.astype(">f4"),
+    ],
+)
+def test_the_function_takes_any_memory_order_and_leaves_its_operands(cpu, arrange):
+    a, b, c = map(arrange, operands(13, 29, 7, np.float32))
+    before = c.copy()
+    result = matmark.xgemm(a, b, c, alpha=2, beta=-1, device="cpu")
+    np.testing.assert_array_equal(result, 2 * a @ b - before)
+    np.testing.assert_array_equal(c, before)
+    assert result.dtype == np.float32
+    np.testing.assert_array_equal(matmark.xgemm(a, b, np.full_like(c, np.nan), device="cpu"), a @ b)
+
+
+@pytest.mark.parametrize("shape", [(0, 3, 2), (3, 0, 2), (3, 5, 0), (1, 1, 1)])
+def test_the_function_takes_empty_matrices_and_integers(cpu, shape):
+    a, b, c = operands(*shape, np.int64)
+    np.testing.assert_array_equal(matmark.xgemm(a, b, c, beta=0.5, device="cpu"), a @ b + 0.5 * c, strict=True)
+
+
+@pytest.mark.parametrize(
+    "change, cause",
+    [
+        ({"a": np.ones(2)}, "a must be a dense matrix"),
+        ({"b": np.ones((2, 2), complex)}, "b must be .* real numbers"),
+        ({"b": np.ones((3, 2))}, "2 columns, but b has 3 rows"),
+        ({"c": np.ones((3, 2))}, "c must have the product's shape"),
+        ({"beta": 1}, "needs c"),
+        ({"alpha": 1j}, "must be real"),
+    ],
+)
+def test_the_function_names_what_is_wrong(change, cause):
+    with pytest.raises(MatrixError, match=cause):
+        matmark.xgemm(**{"a": np.ones((2, 2)), "b": np.ones((2, 2))} | change)

@@ -6,9 +6,10 @@ from typing import Any
 
 import cupy
 import numpy as np
-from cupy.cuda import nvrtc, runtime, texture
+from cupy.cuda import driver, nvrtc, runtime, texture
 from numpy.typing import DTypeLike
 
+from matmark.devices import libcuda
 from matmark.devices.backend import Array, Buffer, Defines, Launch, Traits, as_contents_of, first_error, with_defines
 from matmark.errors import BuildError, Unsupported
 from matmark.records.case import BackendName
@@ -21,6 +22,7 @@ def compile_for(source: str, defines: Defines, architecture: int) -> bytes:
     known = nvrtc.getSupportedArchs()
     native = architecture in known
     target = f"sm_{architecture}" if native else f"compute_{max(a for a in known if a <= architecture)}"
+    target += "a" * (target == "sm_90")  # with Hopper's own instructions
     program = nvrtc.createProgram(with_defines(source, defines), "kernel.cu", (), ())
     try:
         nvrtc.compileProgram(program, (f"-arch={target}", "-std=c++17"))
@@ -34,15 +36,20 @@ def compile_for(source: str, defines: Defines, architecture: int) -> bytes:
 @dataclass(frozen=True)
 class CudaProgram:
     module: Any
+    shared_bytes: int = 0
 
     def bind(self, kernel: str, groups: tuple[int, ...], group_shape: tuple[int, ...], *arguments: object) -> Launch:
         function = self.module.get_function(kernel)
+        if self.shared_bytes:
+            driver.funcSetAttribute(
+                function.ptr, driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, self.shared_bytes
+            )
         grid = tuple(max(count, 1) for count in groups)
         values = tuple(
             each.handle if isinstance(each, Buffer) else np.int32(each) if isinstance(each, int) else each
             for each in arguments
         )
-        return lambda: function(grid, group_shape, values)
+        return lambda: function(grid, group_shape, values, self.shared_bytes)
 
 
 class CudaBackend:
@@ -90,9 +97,10 @@ class CudaBackend:
         self._device.synchronize()
 
     def build(self, source: str, defines: Defines) -> CudaProgram:
+        """The definition SHARED_BYTES asks for that much dynamic shared memory."""
         module = cupy.cuda.Module()
         module.load(compile_for(source, defines, self.architecture))
-        return CudaProgram(module)
+        return CudaProgram(module, int(defines.get("SHARED_BYTES", 0)))
 
     def texture(self, buffer: Buffer) -> object:
         if buffer.handle.size > self._longest_texture:
@@ -106,6 +114,11 @@ class CudaBackend:
             (runtime.cudaAddressModeClamp,), runtime.cudaFilterModePoint, runtime.cudaReadModeElementType
         )
         return texture.TextureObject(resource, sampling)
+
+    def tensor_map(self, buffer: Buffer, box: tuple[int, int]) -> Array:
+        """The bytes by which Hopper's TMA copies boxes of a matrix to and from swizzled shared memory."""
+        encoded = libcuda.encode_tensor_map(buffer.handle.data.ptr, buffer.dtype.itemsize, buffer.shape, box)
+        return np.frombuffer(encoded, np.uint8)
 
     def mark(self) -> object:
         event = cupy.cuda.Event()

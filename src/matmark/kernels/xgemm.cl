@@ -8,13 +8,20 @@
 // BUFFERS a slice costs one barrier. KDIMC teams share a slice's steps and add up at the end, which fills a card when
 // C has few tiles. With PAIR, neighbouring threads read the same vectors of A, which local memory serves in half the time.
 
+#if APART == 2
+#define X_VOL volatile
+#else
+#define X_VOL
+#endif
 #define TEAM (MDIMC * NDIMC)
 #define STEPS (KWG / KDIMC)
-#define PITCH_B (TILE_N + !PACK)  // the padding spreads a transposing store over the banks
 #define SLICE_A (KWG * TILE_M)
 #define SLICE_B (KWG * PITCH_B)
 #define SUMS_M (OWN_M * UNITS)
 #define SUMS_N (OWN_N * VWN)
+// Pairs of halves are multiplied by a pair and by its mirror image, and sorted out at the end: only one of a recent
+// NVIDIA card's two pipes can multiply a pair by a single half.
+#define CROSSED (REAL_BYTES == 2 && VWM > 1 && VWN > 1)
 
 #if SA || SB
 #define WAIT() barrier(CLK_LOCAL_MEM_FENCE)
@@ -22,24 +29,28 @@
 #define WAIT()
 #endif
 #define FETCH_NEXT() fetch(next_a, next_b, thread, a + stride_a, b + stride_b, m, k, rows, columns, 0)
-#define STAGE()                                                                              \
-    if (SA) FOR_STAGED_A slice_a[DEPTH_A * TILE_M + PLACE_A] = next_a[across][down].vector;  \
-    if (SB) FOR_STAGED_B slice_b[DEPTH_B * PITCH_B + PLACE_B] = next_b[across][down].vector; \
+// Every address in a slice is a thread's own start plus a constant, which a load or a store takes for free.
+#define STAGE()                                                                                         \
+    if (SA) FOR_STAGED_A staging_a[DEPTH_A(0) * TILE_M + PLACE_A(0)] = next_a[across][down].vector;  \
+    if (SB) FOR_STAGED_B staging_b[DEPTH_B(0) * PITCH_B + PLACE_B(0)] = next_b[across][down].vector; \
     WAIT()
-
 #if SA
-#define STEP_A(step) (slice_a + (team * STEPS + (step)) * TILE_M)
+typedef local const X_VOL vectorM* reader_a;
+#define START_A (buffers_a + start_a)
 #else
-#define STEP_A(step) ((global const vectorM*)a + (team * STEPS + (step)) * TILE_M)
+typedef global const vectorM* reader_a;
+#define START_A ((reader_a)a + start_a)
 #endif
 #if SB
-#define STEP_B(step) (slice_b + (team * STEPS + (step)) * PITCH_B)
+typedef local const X_VOL vectorN* reader_b;
+#define START_B (buffers_b + start_b)
 #else
-#define STEP_B(step) ((global const vectorN*)b + (team * STEPS + (step)) * TILE_N)
+typedef global const vectorN* reader_b;
+#define START_B ((reader_b)b + start_b)
 #endif
-#define READ(into_a, into_b, step)                                                               \
-    UNROLLED(i, OWN_M) into_a[i].vector = STEP_A(step)[PLACE(STRM, TILE_M, MDIMC, thread_m, i)]; \
-    UNROLLED(j, OWN_N) into_b[j].vector = STEP_B(step)[PLACE(STRN, TILE_N, NDIMC, thread_n, j)]
+#define READ(into_a, into_b, step)                                                                    \
+    UNROLLED(i, OWN_M) into_a[i].vector = own_a[(step) * TILE_M + PLACE(STRM, TILE_M, MDIMC, 0, i)]; \
+    UNROLLED(j, OWN_N) into_b[j].vector = own_b[(step) * PITCH_B + PLACE(STRN, TILE_N, NDIMC, 0, j)]
 
 // ORDER 1 and 2 go back and forth along M or N, so that each product shares a factor with the one before.
 FUNCTION void multiply(unit sums[SUMS_N][SUMS_M], const splitM* a, const splitN* b) {
@@ -47,7 +58,13 @@ FUNCTION void multiply(unit sums[SUMS_N][SUMS_M], const splitM* a, const splitN*
         const int length = ORDER == 2 ? SUMS_N : SUMS_M, line = product / length;
         const int along = (ORDER > 0) & line ? length - 1 - product % length : product % length;
         const int i = ORDER == 2 ? line : along, j = ORDER == 2 ? along : line;
-        sums[j][i] += a[i / UNITS].units[i % UNITS] * b[j / VWN].scalars[j % VWN];
+#if CROSSED
+        const uint pair = b[j / VWN].pairs[j % VWN / 2];
+        const unit factors = as_half2(j % 2 ? pair << 16 | pair >> 16 : pair);
+#else
+        const real factors = b[j / VWN].scalars[j % VWN];
+#endif
+        sums[j][i] += a[i / UNITS].units[i % UNITS] * factors;
     }
 }
 
@@ -70,6 +87,13 @@ FUNCTION void multiply(unit sums[SUMS_N][SUMS_M], const splitM* a, const splitN*
     }
 #endif
 
+// Never leaves, but the compiler cannot know, and so does not mingle the products of two steps.
+#if APART
+#define PAUSE(inner) if (n + (inner) * m == 0) goto finished;
+#else
+#define PAUSE(inner)
+#endif
+
 kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
 void xgemm(const int m, const int n, const int k, const factor alpha, const factor beta,
            IN(real) a, IN(real) b, OUT(real) c) {
@@ -85,8 +109,12 @@ void xgemm(const int m, const int n, const int k, const factor alpha, const fact
 
     local vectorM buffers_a[SA ? BUFFERS * SLICE_A : 1];
     local vectorN buffers_b[SB ? BUFFERS * SLICE_B : 1];
-    local vectorM* slice_a = buffers_a;
-    local vectorN* slice_b = buffers_b;
+    local vectorM* staging_a = buffers_a + SA * first_staged_a(thread);
+    local vectorN* staging_b = buffers_b + SB * first_staged_b(thread);
+    int start_a = team * STEPS * TILE_M + PLACE(STRM, TILE_M, MDIMC, thread_m, 0);
+    int start_b = team * STEPS * PITCH_B + PLACE(STRN, TILE_N, NDIMC, thread_n, 0);
+    reader_a own_a = START_A;
+    reader_b own_b = START_B;
     staged_a next_a;
     staged_b next_b;
     splitM now_a[OWN_M];
@@ -102,16 +130,21 @@ void xgemm(const int m, const int n, const int k, const factor alpha, const fact
         if (!EARLY) if (left > 0) FETCH_NEXT();
         // With AHEAD, the slice's last step waits until the next slice is staged, and reads its first.
 #pragma unroll 1
-        for (int step = 0; step < STEPS - AHEAD * KWI; step += KWI) UNROLLED(inner, KWI) STEP(step + inner, step + inner + 1)
-        if (AHEAD) UNROLLED(inner, KWI - 1) STEP(STEPS - KWI + inner, STEPS - KWI + inner + 1)
+        for (int step = AHEAD * KWI; step < STEPS; step += KWI, own_a += KWI * TILE_M, own_b += KWI * PITCH_B)
+            UNROLLED(inner, KWI) { STEP(inner, inner + 1) PAUSE(inner) }
+        if (AHEAD) UNROLLED(inner, KWI - 1) { STEP(inner, inner + 1) PAUSE(inner) }
 
         if (BUFFERS == 1) WAIT();
         if ((SA & SB) | (left > 0)) a += stride_a, b += stride_b;
-        slice_a += SA * other * SLICE_A, slice_b += SB * other * SLICE_B;
+        start_a += SA * other * SLICE_A, staging_a += SA * other * SLICE_A, own_a = START_A;
+        start_b += SB * other * SLICE_B, staging_b += SB * other * SLICE_B, own_b = START_B;
         STAGE();
         if (EARLY) if (left > KWG) FETCH_NEXT();
-        if (AHEAD) STEP(STEPS - 1, 0)
+        if (AHEAD) STEP(0, 0)
     }
+#if APART
+finished:;
+#endif
 
 #if KDIMC > 1
     local unit partial[(KDIMC - 1) * SUMS_M * TEAM];
@@ -120,6 +153,12 @@ void xgemm(const int m, const int n, const int k, const factor alpha, const fact
         barrier(CLK_LOCAL_MEM_FENCE);
         if (team == 0) UNROLLED(i, (KDIMC - 1) * SUMS_M) sums[j][i % SUMS_M] += partial[i * TEAM + member];
         barrier(CLK_LOCAL_MEM_FENCE);
+    }
+#endif
+#if CROSSED
+    UNROLLED(pair, SUMS_N / 2) UNROLLED(i, SUMS_M) {
+        const unit even = sums[2 * pair][i], odd = sums[2 * pair + 1][i];
+        sums[2 * pair][i] = (unit)(even.x, odd.y), sums[2 * pair + 1][i] = (unit)(odd.x, even.y);
     }
 #endif
     c += (size_t)first_column * m + first_row;

@@ -27,11 +27,15 @@ def bind_xgemm(
     a, b = b, a
     if alpha == 0:
         k = 0  # as in BLAS, A and B are then not read
-    if k % p["VWK"] or p["PACK"] or p["SERIAL"]:
+    # There are two builds of a set, so that the tuner can verify both: with whole vectors, and for any shape.
+    if p["PACK"] or p["SERIAL"]:
+        p["VWK"] = 1
+    is_aligned = m % p["VWM"] == k % p["VWK"] == 0
+    if not is_aligned:
         p["VWK"] = 1
     files = ("xgemm_serial.cl",) if p["SERIAL"] else ("xgemm_stage.h", "xgemm.cl", *["xgemm_pack.cl"] * p["PACK"])
     side, rows = _packing_square(traits.largest_group)
-    defines = {**p, "ALIGNED_M": int(m % p["VWM"] == 0), "SQUARE": side, "SQUARE_ROWS": rows}
+    defines = {**p, "ALIGNED_M": int(is_aligned), "SQUARE": side, "SQUARE_ROWS": rows}
     program = build(backend, ("xgemm_tile.h", *files), dtype, **defines)
 
     tiles, steps = (ceil_div(m, p["MWG"]), ceil_div(n, p["NWG"])), []

@@ -4,7 +4,18 @@ from collections.abc import Mapping
 
 NAMES = ("MWG", "NWG", "KWG", "KWI", "MDIMC", "NDIMC", "MDIMA", "NDIMB", "SA", "SB", "STRM", "STRN", "VWM", "VWN")
 # With the values that a set of CLBlast's stands for.
-EXTRAS = {"PACK": 1, "BUFFERS": 1, "KDIMC": 1, "VWK": 1, "PAIR": 0, "AHEAD": 0, "EARLY": 0, "ORDER": 0, "SERIAL": 0}
+EXTRAS = {
+    "PACK": 1,
+    "BUFFERS": 1,
+    "KDIMC": 1,
+    "VWK": 1,
+    "PAIR": 0,
+    "AHEAD": 0,
+    "EARLY": 0,
+    "ORDER": 0,
+    "SERIAL": 0,
+    "APART": 0,
+}
 ALL_NAMES = (*NAMES, *EXTRAS)
 VECTOR_WIDTHS = (1, 2, 4, 8, 16)
 _CHOICES = {
@@ -12,6 +23,7 @@ _CHOICES = {
     **dict.fromkeys(("VWM", "VWN", "VWK"), VECTOR_WIDTHS),
     "BUFFERS": (1, 2),
     "ORDER": (0, 1, 2),
+    "APART": (0, 1, 2),
 }
 _LARGEST_VALUE = 4096
 

@@ -35,7 +35,7 @@ typedef real unit;
 #endif
 
 typedef union { vectorM vector; unit units[UNITS]; real scalars[VWM]; } splitM;
-typedef union { vectorN vector; real scalars[VWN]; } splitN;
+typedef union { vectorN vector; real scalars[VWN]; uint pairs[(VWN + 1) / 2]; } splitN;
 typedef union { vectorK vector; real scalars[VWK]; } splitK;
 
 #define TILE_M (MWG / VWM)  // widths, in vectors

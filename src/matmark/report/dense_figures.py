@@ -6,11 +6,29 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from matmark.records.case import MODES, PRECISIONS, size_label
 from matmark.records.record import PUBLISHED_RUN
 from matmark.report import style
 from matmark.report.style import Cards
+
+_VENDOR = "cuBLAS, or on a CPU NumPy"
+_LOOKS: dict[str, tuple[str, Any]] = {
+    "measured": ("o", ""),
+    "published": ("s", (3, 2)),
+    "xgemm": ("o", ""),
+    _VENDOR: ("s", (3, 2)),
+    "clblast": ("v", (1, 1.5)),
+    "clblast_tuned": ("^", (4, 1.5, 1, 1.5)),
+    "xgemm_iris_pro_old": ("X", ""),
+    "xgemm_iris_pro_new": ("P", ""),
+}
+
+
+def _keys(frame: pd.DataFrame) -> list[Line2D]:
+    shown = {name: look for name, look in _LOOKS.items() if name in set(frame["look"])}
+    return [style.key(name, marker=marker, ls=(0, dashes or ())) for name, (marker, dashes) in shown.items()]
 
 
 def _placed(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -25,9 +43,12 @@ def _placed(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 
 def _lines(axes: Axes, rows: pd.DataFrame, rate: str, cards: Cards, sizes: list[str], title: str) -> None:
-    looks: dict[str, Any] = {"dashes": {False: "", True: (3, 2)}, "markers": {False: "o", True: "s"}}
+    looks: dict[str, Any] = {
+        "dashes": {name: dashes for name, (_, dashes) in _LOOKS.items()},
+        "markers": {name: marker for name, (marker, _) in _LOOKS.items()},
+    }
     sns.lineplot(
-        rows, x="place", y=rate, hue="series", style="dashed", palette=cards.colours, estimator=None, legend=False,
+        rows, x="place", y=rate, hue="series", style="look", palette=cards.colours, estimator=None, legend=False,
         units="stretch", ax=axes, **looks,
     )  # fmt: skip
     crowded = sum(map(len, sizes)) > 24
@@ -42,11 +63,11 @@ def _label(all_axes: list[Axes], columns: int) -> None:
 
 
 def gemm_figure(rows: pd.DataFrame, cards: Cards) -> Figure:
-    frame, sizes = _placed(rows.assign(dashed=rows["run"] == PUBLISHED_RUN))
+    frame, sizes = _placed(rows.assign(look=rows["run"].map(lambda run: run if run == PUBLISHED_RUN else "measured")))
     pairs = [(precision, mode) for precision in PRECISIONS for mode in MODES]
     parts = {pair: frame[(frame["precision"] == pair[0]) & (frame["mode"] == pair[1])] for pair in pairs}
     parts = {pair: part for pair, part in parts.items() if len(part)}
-    handles = [*cards.handles(frame), style.key("measured", marker="o"), style.key("published", marker="s", ls="--")]
+    handles = [*cards.handles(frame), *_keys(frame)]
     figure, all_axes = style.panels(len(parts), 3, 1.9, len(handles), sharey=True)
     for axes, (pair, part) in zip(all_axes, parts.items(), strict=True):
         _lines(axes, part, "warm_gflops", cards, sizes, " ".join(pair))
@@ -58,12 +79,11 @@ def gemm_figure(rows: pd.DataFrame, cards: Cards) -> Figure:
 
 
 def xgemm_figure(rows: pd.DataFrame, cards: Cards) -> Figure:
-    frame, sizes = _placed(rows.assign(dashed=rows["kernel"] != "xgemm"))
+    frame, sizes = _placed(rows.assign(look=rows["kernel"].map(lambda kernel: kernel if kernel in _LOOKS else _VENDOR)))
     parts = {precision: part for precision in PRECISIONS if len(part := frame[frame["precision"] == precision])}
-    peer = style.key("peer: cuBLAS, or on a CPU NumPy", marker="s", ls="--")
-    handles = [*cards.handles(frame), style.key("xgemm (OpenCL)", marker="o"), peer]
-    figure, all_axes = style.panels(len(parts), 2, 2.8, len(handles), sharey=True)
+    handles = [*cards.handles(frame), *_keys(frame)]
+    figure, all_axes = style.panels(len(parts), 3, 2.8, len(handles), sharey=True)
     for axes, (precision, part) in zip(all_axes, parts.items(), strict=True):
         _lines(axes, part, "gflops", cards, sizes, precision)
-    _label(all_axes, 2)
-    return style.finish(figure, "xgemm beside its peer: median of launches on a cold cache", handles)
+    _label(all_axes, 3)
+    return style.finish(figure, "xgemm beside its peers: median of launches on a cold cache", handles)

@@ -10,6 +10,7 @@ from matmark.report import style
 from matmark.report.dense_figures import gemm_figure, xgemm_figure
 from matmark.report.spmv_figures import spmv_figures
 from matmark.report.tables import table
+from matmark.report.tuning_figures import tuning_figures
 
 
 def draw(records: Sequence[Record]) -> Iterator[tuple[str, Figure]]:
@@ -18,6 +19,7 @@ def draw(records: Sequence[Record]) -> Iterator[tuple[str, Figure]]:
         frame = cards.named(table(records, suite))
         if (frame["status"] == "ok").any():
             yield suite, figure_of(frame, cards)
+    yield from tuning_figures(cards.named(table(records, "tuning")), cards)
     yield from spmv_figures(cards.named(table(records, "spmv")), cards)
 
 

@@ -78,9 +78,14 @@ def _headlines(result: DeviceResult) -> Iterator[tuple[str, str]]:
             yield "gemm", f"{best.case.label}: {rate_text(best)}{place}"
     for precision in PRECISIONS:
         chosen = [record for record in suites["xgemm"] if record.case.precision == precision]
-        if own := [record for record in chosen if not is_peer(record.case.kernel)]:
+        if own := [record for record in chosen if record.case.kernel == "xgemm"]:
             best = _fastest(own)
-            yield "xgemm", f"{precision} {_size(best)}: {rate_text(best)}{_beside_peer(best, chosen)}"
+            clblast = [record for record in chosen if record.case.kernel.startswith("clblast")]
+            peers = _beside_peer(best, [each for each in chosen if each not in clblast]) + _beside_peer(best, clblast)
+            level = f" (parameters: {best.case.parameters_from})" * (best.case.parameters_from not in (None, "device"))
+            yield "xgemm", f"{precision} {_size(best)}: {rate_text(best)}{peers}{level}"
+    if stored := [each for each in suites["tuning"] if str(each.facts.get("decision")).startswith("stored")]:
+        yield "tuning", f"{len(stored)} of {len(suites['tuning'])} searches stored an entry; see `matmark tuning show`"
     yield from _spmv_headlines(suites["spmv"])
 
 

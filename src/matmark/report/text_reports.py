@@ -59,7 +59,7 @@ def plain_report(records: Sequence[Record]) -> str:
         else:
             result = f"{record.status}: {record.reason}"
         name = f"{record.case.label} ({record.case.backend})"
-        lines.append(f"{name:<32}{result}  {parameters_label(record.case.parameters)}".rstrip())
+        lines.append(f"{name:<42}{result}  {parameters_label(record.case.parameters)}".rstrip())
     return "\n".join([*lines, ""])
 
 
