@@ -5,7 +5,7 @@ device: 0 # numbers from `matmark devices`, `all` or `cpu`
 backend: auto # `cuda` or `opencl` for the kernels that run on both
 run: local # the name that measurements are stored under
 
-suites: all # limits, gemm, xgemm, spmv
+suites: all # limits, gemm, tensor, xgemm, spmv, batched, graphs
 kernels: all # names or globs, such as `csr_*`
 precisions: [half, single, double]
 modes: [NORMAL, PEDANTIC, FAST_TF32, FAST_16F, FAST_16BF]
@@ -20,11 +20,12 @@ mirrors: # where suitesparse: downloads from; by default the collection's three 
 cache: # downloads and parsed matrices; by default ~/.cache/matmark
 cache_gb: 10 # the most that parsed matrices may take
 
-tune_seconds: 15 # the xgemm search, for each device and precision; 0 does not search
+tune_seconds: 12 # the xgemm search, for each device and precision; 0 does not search
 tune_clblast: false # also search CLBlast's parameters, for the `clblast_tuned` peer
 database: # your tuning entries; by default ~/.local/share/matmark/tuning.json
 case_seconds: 8 # a case predicted to take longer is skipped
 sample_seconds: 0.4 # sampling a case ends here, even if its median is not yet known to 1%
+sustain_seconds: 2 # steady load after each gemm case of the largest size; 0 for none
 hang_seconds: 120 # a step that takes longer has hung, and its case fails
 
 # For --profile profiles/slurm: a label for each kind of GPU. See docs/cluster.md.

@@ -1,5 +1,6 @@
 """Every CUDA kernel compiles, with the definitions that its launcher really gives it."""
 
+import contextlib
 import re
 
 import numpy as np
@@ -8,15 +9,19 @@ from scipy import sparse
 
 from matmark.devices.backend import Traits, upload
 from matmark.devices.host import HostBackend
-from matmark.errors import BuildError
-from matmark.kernels import sources
+from matmark.errors import BuildError, Unsupported
+from matmark.kernels import sources, tensor
+from matmark.kernels.batched import bind_matmult8
+from matmark.kernels.chain import Chain
 from matmark.kernels.device_matrix import DeviceMatrix
 from matmark.kernels.limits import FmaChains, Streaming
+from matmark.kernels.narrow import bind_conversion
 from matmark.kernels.spmv_dispatch import bind_spmv, format_of
 from matmark.measure.clocks import TimingKernels
 from matmark.sparse.cusp import KERNEL_FORMATS
 from matmark.sparse.formats import Pattern
 from matmark.sparse.generate import generate
+from matmark.suites.gemm import ROUTES
 
 pytestmark = pytest.mark.nvrtc
 
@@ -34,6 +39,10 @@ class CompilingBackend(HostBackend):
         self.traits = Traits(False, 4, 1 << 30, 1 << 30, 1 << 20, 1024, dtypes={"float16", "float32", "float64"})
         self.compile = lambda source, defines: compile_for(source, defines, architecture)
         self.bound = set()
+        self.architecture, self.largest_shared_bytes = architecture, (227 if architecture == 90 else 99) << 10
+
+    def tensor_map(self, buffer, box):
+        return np.zeros(128, np.uint8)
 
     def texture(self, buffer):
         return buffer
@@ -49,7 +58,7 @@ class CompilingBackend(HostBackend):
         return Program()
 
 
-@pytest.mark.parametrize("architecture", [75, 90, 120])
+@pytest.mark.parametrize("architecture", [75, 86, 90, 120])
 def test_every_kernel_compiles(compile_for, architecture):
     backend = CompilingBackend(compile_for, architecture)
     TimingKernels(backend).busy(1)
@@ -69,8 +78,21 @@ def test_every_kernel_compiles(compile_for, architecture):
         for dtype in (np.float32, np.float64):
             stored = DeviceMatrix(backend, Pattern(matrix), matrix.data, dtype).stored(format_of("auto", backend))
             bind_spmv(backend, "auto", stored, *[backend.empty((1,), dtype)] * 2)
-    written = re.findall(r"KERNEL void (\w+)", "".join(path.read_text() for path in sources.FOLDER.glob("*.c[lu]")))
-    assert backend.bound == set(written)
+    square = backend.empty((256, 256), np.float32)
+    for bind in (tensor.bind_tiled, tensor.bind_naive, tensor.bind_mma, tensor.bind_tuned):
+        with contextlib.suppress(Unsupported):
+            bind(backend, square, square, square)
+    for route in ROUTES:
+        for operand in (square, backend.empty((3, 3), np.float32)):
+            with contextlib.suppress(Unsupported):
+                bind_conversion(backend, route, operand, operand, 1, square)
+    for passes in (1, 4, 16):
+        bind_matmult8(backend, passes, square, square, square)
+    Chain(backend, 2).bind_launches()
+    written = re.findall(
+        r"KERNEL void (?:__\w+__\(.*?\)\s+)*(\w+)", "".join(path.read_text() for path in sources.FOLDER.glob("*.c[lu]"))
+    )
+    assert set(written) - backend.bound == {75: {"mma", "tuned"}, 90: set()}.get(architecture, {"tuned"})
 
 
 def test_a_compile_error_is_quoted(compile_for):

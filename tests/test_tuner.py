@@ -223,9 +223,9 @@ def test_an_imported_set_has_to_win_like_any_other(script, time_ms, states):
 def test_a_short_budget_goes_to_the_classes_without_an_entry(script):
     script.judge = lambda case: 0.01
     for expected in ({4096, 1024}, {4096, 1024, 512, 32}):
-        winners = [each for each in script.run(15, sizes=(32, 512, 1024, 4096)) if each.case.kernel == "winner"]
+        winners = [each for each in script.run(20, sizes=(32, 512, 1024, 4096)) if each.case.kernel == "winner"]
         assert sorted(each.status for each in winners) == ["ok", "ok", "skipped", "skipped"]
-        assert ({size for size, _ in entries(script.path)}, script.seconds <= 15) == (expected, True)
+        assert ({size for size, _ in entries(script.path)}, script.seconds <= 20) == (expected, True)
 
 
 def test_a_database_that_cannot_be_written_is_reported(script):

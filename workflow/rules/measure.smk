@@ -57,3 +57,30 @@ use rule limits as spmv with:
         job_file("spmv", ".done"),
     log:
         job_file("spmv", ".log"),
+
+
+use rule limits as tensor with:
+    input:
+        order=job_file("tensor", ".json"),
+    output:
+        job_file("tensor", ".done"),
+    log:
+        job_file("tensor", ".log"),
+
+
+use rule limits as batched with:
+    input:
+        order=job_file("batched", ".json"),
+    output:
+        job_file("batched", ".done"),
+    log:
+        job_file("batched", ".log"),
+
+
+use rule limits as graphs with:
+    input:
+        order=job_file("graphs", ".json"),
+    output:
+        job_file("graphs", ".done"),
+    log:
+        job_file("graphs", ".log"),

@@ -36,6 +36,8 @@ def seconds_and_bytes(task: Task) -> tuple[float, int]:
     kernels = sum(map(request.wants, SUITES[task.suite].KERNELS))
     if task.suite == "limits":
         return _START_SECONDS + 30 * kernels, 3 * _BASE_BYTES
+    if task.suite in ("tensor", "batched", "graphs"):  # their sizes are fixed
+        return _START_SECONDS + (20 + 6 * task.budget.sample_seconds) * kernels, 3 * _BASE_BYTES
     if task.suite == "spmv":
         sizes = list(map(_matrix_size, request.matrices))
         sweep_seconds = sum(2 * task.budget.sample_seconds + size / _SPMV_ENTRIES_PER_SECOND for size in sizes)
@@ -44,8 +46,8 @@ def seconds_and_bytes(task: Task) -> tuple[float, int]:
     flops = [2 * math.prod(size) for size in request.sizes]
     # Eleven launches on a device as slow as the host, unless case_seconds would skip the case.
     launches = sum(min(task.budget.case_seconds, 11 * each / _REFERENCE_FLOPS_PER_SECOND) for each in flops)
-    sampling = len(flops) * (2 + 2 * task.budget.sample_seconds)
+    sampling = len(flops) * (2 + 2 * task.budget.sample_seconds) + request.sustain_seconds
     elements = max(m * k + k * n + m * n for m, n, k in request.sizes)
-    return _START_SECONDS + sum(flops) / _REFERENCE_FLOPS_PER_SECOND + 2 * (
+    return _START_SECONDS + sum(flops) / _REFERENCE_FLOPS_PER_SECOND + max(2, kernels) * (
         launches + sampling
     ), _BASE_BYTES + 48 * elements

@@ -45,7 +45,7 @@ class Backend(Hashable, Protocol):
 
     def write(self, buffer: Buffer, values: Array) -> None: ...
 
-    def read(self, buffer: Buffer) -> Array:
+    def read(self, buffer: Buffer, into: Array | None = None) -> Array:
         """Waits for all that is queued."""
 
     def synchronize(self) -> None: ...
@@ -87,6 +87,12 @@ def as_contents_of(buffer: Buffer, values: Array) -> Array:
     if (values.shape, values.dtype) != (buffer.shape, buffer.dtype):
         raise ValueError(f"{values.dtype}{values.shape} does not fit a buffer of {buffer.dtype}{buffer.shape}")
     return np.ascontiguousarray(values)
+
+
+def room_for(buffer: Buffer, offered: Array | None) -> Array:
+    if offered is not None and as_contents_of(buffer, offered) is not offered:
+        raise ValueError("a buffer can only be read into a C-ordered array")
+    return np.empty(buffer.shape, buffer.dtype) if offered is None else offered
 
 
 def require_dtype(backend: Backend, dtype: DTypeLike) -> None:

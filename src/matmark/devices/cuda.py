@@ -10,7 +10,17 @@ from cupy.cuda import driver, nvrtc, runtime, texture
 from numpy.typing import DTypeLike
 
 from matmark.devices import libcuda
-from matmark.devices.backend import Array, Buffer, Defines, Launch, Traits, as_contents_of, first_error, with_defines
+from matmark.devices.backend import (
+    Array,
+    Buffer,
+    Defines,
+    Launch,
+    Traits,
+    as_contents_of,
+    first_error,
+    room_for,
+    with_defines,
+)
 from matmark.errors import BuildError, Unsupported
 from matmark.records.case import BackendName
 
@@ -62,6 +72,7 @@ class CudaBackend:
         cupy.cuda.set_allocator(None)
         properties = runtime.getDeviceProperties(index)
         self.architecture = 10 * properties["major"] + properties["minor"]
+        self.largest_shared_bytes = int(properties["sharedMemPerBlockOptin"])
         self._longest_texture = self._device.attributes["MaxTexture1DLinearWidth"]
         self.traits = Traits(
             is_cpu=False,
@@ -87,8 +98,8 @@ class CudaBackend:
         if contents.size:
             buffer.handle.data.copy_from_host(contents.ctypes.data, contents.nbytes)
 
-    def read(self, buffer: Buffer) -> Array:
-        values = np.empty(buffer.shape, buffer.dtype)
+    def read(self, buffer: Buffer, into: Array | None = None) -> Array:
+        values = room_for(buffer, into)
         if values.size:
             buffer.handle.data.copy_to_host(values.ctypes.data, values.nbytes)
         return values

@@ -5,7 +5,7 @@ from numpy.typing import DTypeLike
 
 from matmark import host_limits
 from matmark.devices import cpu
-from matmark.devices.backend import Array, Buffer, Traits, as_contents_of
+from matmark.devices.backend import Array, Buffer, Traits, as_contents_of, room_for
 from matmark.records.case import BackendName
 
 
@@ -28,8 +28,10 @@ class HostBackend:
     def write(self, buffer: Buffer, values: Array) -> None:
         np.copyto(buffer.handle, as_contents_of(buffer, values))
 
-    def read(self, buffer: Buffer) -> Array:
-        return np.array(buffer.handle)
+    def read(self, buffer: Buffer, into: Array | None = None) -> Array:
+        values = room_for(buffer, into)
+        np.copyto(values, buffer.handle)
+        return values
 
     def synchronize(self) -> None:
         """The host's calls return when they are done."""

@@ -33,19 +33,37 @@ class Monitor:
             for prefix in ("GPU", "MIG"):
                 self._card = self._card or _ask(pynvml.nvmlDeviceGetHandleByUUID, f"{prefix}-{uuid.UUID(card_uuid)}")
 
-    def read(self) -> Conditions | None:
-        """Call it while this process is using the card."""
+    @property
+    def tells_throttling(self) -> bool:
+        return bool(self._card) and _ask(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons, self._card) is not None
+
+    def energy_j(self) -> float | None:
+        """Since the driver was loaded."""
+        millijoules = _ask(pynvml.nvmlDeviceGetTotalEnergyConsumption, self._card) if self._card else None
+        return None if millijoules is None else millijoules / 1000
+
+    def read_clock(self) -> Conditions | None:
+        """Only the clock and what holds it back, which is quick."""
         if not self._card:
             return None
         reasons = _ask(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons, self._card) or 0
+        return Conditions(
+            lowest_clock_mhz=_ask(pynvml.nvmlDeviceGetClockInfo, self._card, pynvml.NVML_CLOCK_SM),
+            throttling=sorted({name for bit, name in _THROTTLING.items() if reasons & bit}),
+        )
+
+    def read(self) -> Conditions | None:
+        """Call it while this process is using the card."""
+        if not (clock := self.read_clock()):
+            return None
         milliwatts = _ask(pynvml.nvmlDeviceGetPowerUsage, self._card)
         processes = _ask(pynvml.nvmlDeviceGetComputeRunningProcesses, self._card) or []
         return Conditions(
-            lowest_clock_mhz=_ask(pynvml.nvmlDeviceGetClockInfo, self._card, pynvml.NVML_CLOCK_SM),
+            lowest_clock_mhz=clock.lowest_clock_mhz,
             memory_clock_mhz=_ask(pynvml.nvmlDeviceGetClockInfo, self._card, pynvml.NVML_CLOCK_MEM),
             highest_power_w=milliwatts and milliwatts / 1000,
             highest_temperature_c=_ask(pynvml.nvmlDeviceGetTemperature, self._card, pynvml.NVML_TEMPERATURE_GPU),
-            throttling=sorted({name for bit, name in _THROTTLING.items() if reasons & bit}),
+            throttling=clock.throttling,
             # Inside a container NVML gives the host's process ids, so ours is counted out, not looked up.
             other_processes=max(0, len({process.pid for process in processes}) - 1),
         )

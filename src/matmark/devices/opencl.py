@@ -10,7 +10,17 @@ from numpy.typing import DTypeLike
 
 from matmark import host_limits
 from matmark.devices import cpu, icd
-from matmark.devices.backend import Array, Buffer, Defines, Launch, Traits, as_contents_of, first_error, with_defines
+from matmark.devices.backend import (
+    Array,
+    Buffer,
+    Defines,
+    Launch,
+    Traits,
+    as_contents_of,
+    first_error,
+    room_for,
+    with_defines,
+)
 from matmark.errors import BuildError, Unsupported
 from matmark.records.case import BackendName
 
@@ -74,8 +84,8 @@ class OpenclBackend:
         if contents.size:
             cl.enqueue_copy(self.queue, buffer.handle, contents, is_blocking=True)
 
-    def read(self, buffer: Buffer) -> Array:
-        values = np.empty(buffer.shape, buffer.dtype)
+    def read(self, buffer: Buffer, into: Array | None = None) -> Array:
+        values = room_for(buffer, into)
         if values.size:
             cl.enqueue_copy(self.queue, values, buffer.handle, is_blocking=True)
         return values

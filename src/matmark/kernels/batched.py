@@ -1,16 +1,27 @@
-"""Launches Brook's matmult8 on buffers of 16 streams × count × 4 floats."""
+"""Brook's matmult8 and its layout: 16 streams × count × 4 floats."""
 
 import numpy as np
 
-from matmark.devices.backend import Buffer, KernelBackend, Launch
+from matmark.devices.backend import Array, Buffer, KernelBackend, Launch
 from matmark.kernels.program import build, ceil_div, group_size, in_sequence
 
-X = {"per_thread": 4, "group": 256}
+# With four outputs in a pass, more threads with one each keep more loads in flight.
+_PER_THREAD_ON_A_GPU = {16: 16, 4: 1, 1: 1}
+
+
+def to_streams(matrices: Array) -> Array:
+    """From count × 8 × 8."""
+    return np.ascontiguousarray(matrices.reshape(-1, 2, 4, 2, 4).transpose(1, 3, 2, 0, 4)).reshape(16, -1, 4)
+
+
+def from_streams(streams: Array) -> Array:
+    return streams.reshape(2, 2, 4, -1, 4).transpose(3, 0, 2, 1, 4).reshape(-1, 8, 8)
 
 
 def bind_matmult8(backend: KernelBackend, passes: int, a: Buffer, b: Buffer, c: Buffer) -> Launch:
-    count, outputs, group = a.shape[1], 16 // passes, group_size(backend, X["group"])
-    per_thread = outputs if backend.traits.is_cpu or group < 128 else min(outputs, X["per_thread"])
+    count, outputs = a.shape[1], 16 // passes
+    group = group_size(backend, 128 if passes == 1 else 256)
+    per_thread = outputs if backend.traits.is_cpu or group < 128 else _PER_THREAD_ON_A_GPU[outputs]
     adjacent = group * per_thread // outputs
     program = build(backend, ("batched.cl",), np.float32, OUTPUTS=outputs, PER_THREAD=per_thread, ADJACENT=adjacent)
     grid = (ceil_div(count, adjacent),), (group,)

@@ -11,8 +11,11 @@ from matmark.kernels.program import build
 if TYPE_CHECKING:
     from matmark.devices.cuda import CudaBackend
 
-MMA = {"TILE_M": 128, "TILE_N": 128, "DEPTH": 64, "STAGES": 3, "BAND": 8}
-WGMMA = {"STAGES": 4, "CLUSTER": 2, "BAND": 8, "X_DIRECT": 0}
+# The first whose buffers the card has room for.
+_MMA = [
+    {"TILE_M": 128, "TILE_N": 256, "DEPTH": depth, "STAGES": stages, "BAND": 8} for depth, stages in ((64, 3), (32, 4))
+]
+_WGMMA = {"STAGES": 4, "CLUSTER": 2, "BAND": 8}
 _ALIGNMENT_BYTES = 1024
 
 
@@ -43,22 +46,29 @@ def bind_naive(backend: "CudaBackend", a: Buffer, b: Buffer, c: Buffer) -> Launc
 
 def bind_mma(backend: "CudaBackend", a: Buffer, b: Buffer, c: Buffer) -> Launch:
     _require_architecture(backend, backend.architecture >= 80, "8.0 or later")
-    rows, columns, depth = MMA["TILE_M"], MMA["TILE_N"], MMA["DEPTH"]
+    for plan in _MMA:
+        rows, columns, depth = plan["TILE_M"], plan["TILE_N"], plan["DEPTH"]
+        shared_bytes = 2 * plan["STAGES"] * depth * (rows + columns) + _ALIGNMENT_BYTES
+        if shared_bytes <= backend.largest_shared_bytes:
+            break
     m, n, k = _shape(a, b, (rows, columns, depth))
-    shared_bytes = 2 * MMA["STAGES"] * depth * (rows + columns) + _ALIGNMENT_BYTES
-    program = build(backend, ("tensor_tiles.h", "tensor_mma.cu"), np.float32, SHARED_BYTES=shared_bytes, **MMA)
+    program = build(backend, ("tensor_tiles.h", "tensor_mma.cu"), np.float32, SHARED_BYTES=shared_bytes, **plan)
     return program.bind("mma", (m // rows * (n // columns),), (rows * columns // 128,), m, n, k, a, b, c)
 
 
 def bind_tuned(backend: "CudaBackend", a: Buffer, b: Buffer, c: Buffer) -> Launch:
     _require_architecture(backend, backend.architecture == 90, "9.0 (Hopper)")
-    cluster = WGMMA["CLUSTER"]
+    cluster = _WGMMA["CLUSTER"]
     m, n, k = _shape(a, b, (128 * cluster, 256, 64))
     boxes = (a, (128, 64)), (b, (64, 64)), (c, (16, 32))
     maps = upload(backend, np.concatenate([backend.tensor_map(buffer, box) for buffer, box in boxes]))
-    ring_bytes, result_bytes, barrier_bytes = WGMMA["STAGES"] * 48 << 10, 32 << 10, 16 * WGMMA["STAGES"]
+    ring_bytes, result_bytes, barrier_bytes = _WGMMA["STAGES"] * 48 << 10, 32 << 10, 16 * _WGMMA["STAGES"]
     shared_bytes = ring_bytes + result_bytes + barrier_bytes + _ALIGNMENT_BYTES
-    program = build(backend, ("tensor_tiles.h", "tensor_wgmma.cu"), np.float32, SHARED_BYTES=shared_bytes, **WGMMA)
+    program = build(backend, ("tensor_tiles.h", "tensor_wgmma.cu"), np.float32, SHARED_BYTES=shared_bytes, **_WGMMA)
     blocks = min(m // 128 * (n // 256), max(cluster, backend.traits.compute_units // cluster * cluster))
-    launch = program.bind("tuned", (blocks,), (384,), m, n, k, maps, c)
-    return lambda _keep_alive=(a, b, c): launch()
+    product = program.bind("tuned", (blocks,), (384,), m, n, k, maps)
+
+    def launch(_keep_alive: object = (a, b, c)) -> None:
+        product()
+
+    return launch

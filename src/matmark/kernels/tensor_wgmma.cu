@@ -94,7 +94,7 @@ struct Turn {
 
 // `maps` are those of A, B and C.
 KERNEL void __launch_bounds__(384, 1) __cluster_dims__(CLUSTER, 1, 1)
-tuned(const int m, const int n, const int k, const TensorMap* maps, float* c) {
+tuned(const int m, const int n, const int k, const TensorMap* maps) {
     const uint ring = shared_start(), boxes_c = ring + STAGES * STAGE_BYTES;
     const uint full = boxes_c + 16 * BOX_BYTES_C, empty = full + 8 * STAGES;
     const int rank = blockIdx.x % CLUSTER, warp = threadIdx.x / 32, lane = threadIdx.x % 32;
@@ -143,11 +143,7 @@ tuned(const int m, const int n, const int k, const TensorMap* maps, float* c) {
             release(previous);
             const int2 tile = tile_place(number, rows, columns);
             const int x = 256 * tile.y, y = 128 * (tile.x * CLUSTER + rank) + 16 * (warp - 4);
-#if X_DIRECT
-            UNROLLED(i, 64) *(float2*)(c + (size_t)(y + lane / 4 + 8 * (i % 2)) * n + x + 8 * (i / 2) + 2 * (lane % 4)) = make_float2(d[2 * i], d[2 * i + 1]);
-#else
             store(d, boxes_c + 2 * (warp - 4) * BOX_BYTES_C, maps + 2, x, y);
-#endif
         }
         if (lane == 0) asm volatile("cp.async.bulk.wait_group 0;" ::: "memory");
     }

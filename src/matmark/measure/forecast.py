@@ -58,7 +58,9 @@ class Forecast:
         if not unknown:
             return None
         shape = dict(zip("mnk", _shrunk(unknown[0].shape or ()), strict=True))
-        cases = [case.model_copy(update={"problem": {**case.problem, **shape}}) for case in unknown]
+        cases = [
+            case.model_copy(update={"problem": {**case.problem, **shape}, "sustain_seconds": None}) for case in unknown
+        ]
         return Group(bench=group.bench, operands={**group.operands, **shape}, cases=cases)
 
     def objection(self, case: Case, case_seconds: float, drives_display: bool) -> Outcome | None:

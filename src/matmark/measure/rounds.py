@@ -12,7 +12,8 @@ from matmark.errors import BuildError, MatmarkError, Skipped, Status, TooSlow
 from matmark.measure.group import Budget, Group
 from matmark.measure.messages import Finished, Working, as_reason
 from matmark.measure.sampler import Sampler
-from matmark.measure.trial import SEED, Bench, Facts
+from matmark.measure.sustained import sustain
+from matmark.measure.trial import SEED, Bench, Facts, Trial
 from matmark.records.case import Case
 from matmark.records.record import BAD_STATUSES, Outcome
 
@@ -73,6 +74,7 @@ class _Rounds:
         self._monitor = nvml.Monitor(device.info.uuid)
         self._samplers: dict[int, Sampler] = {}
         self._facts: dict[int, Facts] = {}
+        self._to_sustain: dict[int, tuple[Trial, Outcome, float]] = {}
 
     def run(self) -> Iterator[Message]:
         waiting = list(range(len(self._cases)))
@@ -81,6 +83,8 @@ class _Rounds:
             while self._samplers:
                 for index in list(self._samplers):
                     yield from self._sample(index)
+            while self._to_sustain:  # only now, since it leaves the card hot and slowed
+                yield from self._sustain(min(self._to_sustain))
             gc.collect()
 
     def _verify(self, indices: list[int]) -> Generator[Message, None, list[int]]:
@@ -116,12 +120,23 @@ class _Rounds:
             if sampler.finished:
                 timing, conditions = sampler.finish()
                 sampler.trial.check_again()
-                case, facts = self._cases[index], self._facts[index]
-                yield Finished(
-                    index, Outcome(case=case, status="ok", timing=timing, facts=facts, conditions=conditions)
-                )
+                case, facts = self._cases[index], self._facts[index] | sampler.other_times()
+                outcome = Outcome(case=case, status="ok", timing=timing, facts=facts, conditions=conditions)
+                if case.sustain_seconds:
+                    self._to_sustain[index] = sampler.trial, outcome, timing.warm_ms
+                else:
+                    yield Finished(index, outcome)
             else:
                 self._samplers[index] = sampler
+        except Exception as error:
+            yield from self._give_up(index, error)
+
+    def _sustain(self, index: int) -> Iterator[Message]:
+        trial, outcome, launch_ms = self._to_sustain.pop(index)
+        yield Working(index, "under sustained load")
+        try:
+            facts = sustain(trial, self._monitor, launch_ms, outcome.case.sustain_seconds or 0)
+            yield Finished(index, outcome.model_copy(update={"facts": outcome.facts | facts}))
         except Exception as error:
             yield from self._give_up(index, error)
 

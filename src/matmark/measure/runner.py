@@ -65,6 +65,7 @@ class Runner:
     def measure_unforeseen(self, group: Group, budget: Budget) -> Iterator[Outcome]:
         """For callers who know that the cases are small enough."""
         silence_seconds = budget.hang_seconds + group.input_bytes / _SLOWEST_INPUT_BYTES_PER_SECOND
+        silence_seconds += max((case.sustain_seconds or 0 for case in group.cases), default=0)
         waiting = list(group.cases)
         while waiting:
             unfinished = dict(enumerate(waiting))

@@ -5,8 +5,8 @@ import time
 from matmark.devices import nvml
 from matmark.errors import MatmarkError
 from matmark.measure import median
-from matmark.measure.clocks import clock_for
-from matmark.measure.trial import Trial
+from matmark.measure.clocks import HostClock, clock_for
+from matmark.measure.trial import Facts, Trial
 from matmark.records.record import Conditions, Timing
 
 LONGEST_REST_MS = 50
@@ -23,7 +23,8 @@ _HOST_LATENCY_MS = 5  # another process may hold the card for a time slice
 class Sampler:
     def __init__(self, trial: Trial, monitor: nvml.Monitor, sample_seconds: float) -> None:
         self.trial = trial
-        self._clock = clock_for(trial.backend)
+        self._host_clock = HostClock(trial.backend, flush=lambda: None)
+        self._clock = self._host_clock if trial.is_timed_on_host else clock_for(trial.backend)
         self._monitor = monitor
         self._seconds_left = sample_seconds
         self._samples_ms: list[float] = []
@@ -88,6 +89,12 @@ class Sampler:
         if self._clock.name == "device":
             self._require_hosts_agreement(median_ms)
         return timing, nvml.worst(self._readings)
+
+    def other_times(self) -> Facts:
+        return {
+            name: _rounded(median.interval([self._host_clock.time_ms(launch) for _ in range(median.FEWEST_SAMPLES)])[1])
+            for name, launch in self.trial.also_timed.items()
+        }
 
 
 def _rounded(time_ms: float) -> float:

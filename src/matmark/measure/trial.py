@@ -1,6 +1,6 @@
 """What a suite gives the runner for each case."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -21,6 +21,8 @@ class Trial:
     check_close: Callable[[], Facts]
     facts: Facts = field(default_factory=dict)
     check_again: Callable[[], None] = lambda: None  # after it is timed
+    is_timed_on_host: bool = False  # where the cost of launching is the subject
+    also_timed: Mapping[str, Launch] = field(default_factory=dict)  # on the host's clock, each giving a fact in ms
 
 
 class Bench(Protocol):

@@ -62,5 +62,7 @@ class Order(Task):
             return False
         if case.suite == TUNING:
             return self.tune_seconds <= float(record.facts.get("tune_seconds", 0))
+        if record.timing and (record.case.sustain_seconds or 0) < (case.sustain_seconds or 0):
+            return False
         skipped_at = float(record.facts.get("case_seconds", self.budget.case_seconds))
         return record.case.parameters == case.parameters and self.budget.case_seconds <= skipped_at

@@ -7,7 +7,7 @@ from matmark.locations import RESULTS, SHIPPED_RESULTS
 from matmark.pipeline import freshness
 from matmark.pipeline.stopping import stopping_on_error
 from matmark.records.store import Store
-from matmark.report import tables, text_reports
+from matmark.report import graph_drawings, tables, text_reports
 
 
 @stopping_on_error()
@@ -19,6 +19,7 @@ def build_tables(log: str) -> None:
     Path(log).write_text(warnings, encoding="utf-8", errors="replace")
     files = tables.write_tables(snapshot.records, RESULTS / "tables")
     files += text_reports.write_reports(snapshot.records, RESULTS / "reports")
+    files += graph_drawings.write_graphs(snapshot.records, RESULTS / "reports")
     freshness.note_built(store, "tables", state, files)
 
 

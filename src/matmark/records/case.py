@@ -14,7 +14,14 @@ MODES = ("NORMAL", "PEDANTIC", "FAST_TF32", "FAST_16F", "FAST_16BF")
 DTYPE_NAMES: dict[Precision, str] = {"half": "float16", "single": "float32", "double": "float64"}
 VALUE_BYTES: dict[Precision, int] = {"half": 2, "single": 4, "double": 8}
 _SHAPE: dict[str, type] = dict.fromkeys("mnk", int)
-_PROBLEMS: dict[str, dict[str, type]] = {"gemm": {**_SHAPE, "mode": str}, "xgemm": _SHAPE, "spmv": {"matrix": str}}
+_PROBLEMS: dict[str, dict[str, type]] = {
+    "gemm": {**_SHAPE, "mode": str},
+    "tensor": {**_SHAPE, "method": int},
+    "xgemm": _SHAPE,
+    "spmv": {"matrix": str},
+    "batched": {"batch": int, "passes": int},
+    "graphs": {"chain": int},
+}
 
 
 class Frozen(BaseModel):
@@ -31,6 +38,7 @@ class Case(Frozen):
     source_hash: str = ""
     parameters: dict[str, int] = {}
     parameters_from: str | None = None  # the level of the tuning database that answered
+    sustain_seconds: float | None = None  # of steady load, after it is timed
     origin: str | None = None  # a hash of the input's path, by which a later version of the file is known
 
     @model_validator(mode="after")
@@ -54,7 +62,8 @@ class Case(Frozen):
     @property
     def label(self) -> str:
         words = [self.kernel, self.precision]
-        words += [str(self.problem[name]) for name in ("mode", "matrix") if name in self.problem]
+        words += [str(self.problem[name]) for name in ("mode", "matrix") if self.problem.get(name)]
+        words += [f"{name}={self.problem[name]}" for name in ("batch", "passes", "chain") if name in self.problem]
         if self.shape:
             words.append(size_label(*self.shape))
         return " ".join(words)

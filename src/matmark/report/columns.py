@@ -2,7 +2,23 @@
 
 SUITE_COLUMNS = {
     "limits": ["gbps"],
-    "gemm": ["mode", "m", "n", "k", "mse", "mse_printed", "arithmetic"],
+    "gemm": [
+        "mode",
+        "m",
+        "n",
+        "k",
+        "mse",
+        "mse_printed",
+        "arithmetic",
+        "sustained_gflops",
+        "sustained_clock_mhz",
+        "sustained_power_w",
+        "gflop_per_joule",
+        "sustained_throttling",
+    ],
+    "tensor": ["m", "n", "k", "method"],
+    "batched": ["batch", "passes", "gbps", "with_readback_ms"],
+    "graphs": ["chain", "nodes"],
     "xgemm": ["m", "n", "k", "parameters", "parameters_from"],
     "tuning": ["m", "n", "k", "parameters", "size_class", "stage", "seconds", "decision"],
     "spmv": [
@@ -19,7 +35,24 @@ SUITE_COLUMNS = {
         "note",
     ],
 }
-COUNT_COLUMNS = ("size_class", "m", "n", "k", "rows", "cols", "entries", "samples", "pays_off_after", "other_processes")
+COUNT_COLUMNS = (
+    "size_class",
+    "method",
+    "batch",
+    "passes",
+    "chain",
+    "nodes",
+    "sustained_clock_mhz",
+    "m",
+    "n",
+    "k",
+    "rows",
+    "cols",
+    "entries",
+    "samples",
+    "pays_off_after",
+    "other_processes",
+)
 _IDENTITY = ["run", "device", "model", "backend", "kernel", "precision"]
 _RESULT = ["status", "reason", "time_ms", "time_low_ms", "time_high_ms", "warm_ms", "samples", "gflops", "warm_gflops"]
 _PROVENANCE = ["card", "host", "pci", "driver", "library", "source_hash", "date", "throttling", "other_processes"]

@@ -8,17 +8,29 @@ from matplotlib.figure import Figure
 from matmark.records.record import Record
 from matmark.report import style
 from matmark.report.dense_figures import gemm_figure, xgemm_figure
+from matmark.report.error_figure import error_figure
+from matmark.report.sample_figures import batched_figure, graphs_figure, tensor_figure
 from matmark.report.spmv_figures import spmv_figures
 from matmark.report.tables import table
 from matmark.report.tuning_figures import tuning_figures
 
+_OF_SUITES = {
+    "gemm": gemm_figure,
+    "tensor": tensor_figure,
+    "xgemm": xgemm_figure,
+    "batched": batched_figure,
+    "graphs": graphs_figure,
+}
+
 
 def draw(records: Sequence[Record]) -> Iterator[tuple[str, Figure]]:
     cards = style.Cards.of(records)
-    for suite, figure_of in (("gemm", gemm_figure), ("xgemm", xgemm_figure)):
+    for suite, figure_of in _OF_SUITES.items():
         frame = cards.named(table(records, suite))
         if (frame["status"] == "ok").any():
             yield suite, figure_of(frame, cards)
+    if figure := error_figure(cards.named(table(records, "gemm")), cards):
+        yield "gemm-error", figure
     yield from tuning_figures(cards.named(table(records, "tuning")), cards)
     yield from spmv_figures(cards.named(table(records, "spmv")), cards)
 

@@ -11,6 +11,7 @@ from matmark.records.record import PUBLISHED_RUN, Record
 from matmark.report.columns import COUNT_COLUMNS, SUITE_COLUMNS, columns_of
 from matmark.report.cusp_log import kernel_rank
 from matmark.report.payoff import payoffs
+from matmark.report.words import is_peer
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -59,8 +60,10 @@ def natural_order(record: Record) -> tuple[object, ...]:
     return (
         (record.run != PUBLISHED_RUN, record.run, record.device),
         (str(case.problem.get("matrix", "")), str(case.problem.get("sha256", ""))),
-        (PRECISIONS.index(case.precision), MODES.index(mode) if mode in MODES else 0),
+        (PRECISIONS.index(case.precision), MODES.index(mode) if mode in MODES else len(MODES)),
         (math.prod(case.shape or ()), case.shape or ()),
+        tuple(int(case.problem.get(name, 0)) for name in ("method", "batch", "chain")),
+        (is_peer(case.kernel), int(case.problem.get("passes", 0))) if case.suite == "batched" else (),
         (kernel_rank(case.kernel), case.backend),
     )
 

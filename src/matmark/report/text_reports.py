@@ -1,33 +1,17 @@
-"""Text reports for each run and device; gemm and spmv in the old programs' formats."""
+"""Text reports for each run and device; gemm, tensor and spmv in the old programs' formats."""
 
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from matmark.records.case import parameters_label, size_label
-from matmark.records.record import PUBLISHED_RUN, Record
+from matmark.records.case import parameters_label
+from matmark.records.record import Record
 from matmark.report import cusp_log
+from matmark.report.gemm_text import gemm_report
+from matmark.report.sample_texts import batched_report, graphs_report, tensor_report
 from matmark.report.tables import natural_order
 from matmark.report.words import is_peer, rate_text
-
-
-def gemm_report(records: Sequence[Record]) -> str:
-    measured = [record for record in records if record.status == "ok"] or records
-    lines = [f"{measured[0].card.model} results:"]
-    if records[0].run != PUBLISHED_RUN:
-        lines.insert(0, "# MSE is the true mean over all elements, against PEDANTIC; nan where there is no PEDANTIC.")
-    lines.append("PREC SIZE MATH MODE MSE GFLOPS")
-    for precision, rows in itertools.groupby(records, lambda record: record.case.precision):
-        lines += [f"{precision.capitalize()} precision", "-" * 47]
-        for record in rows:
-            name = f"{precision} {size_label(*record.case.shape or ())} {record.case.problem['mode']}"
-            if record.status == "ok":
-                mse = float(record.facts.get("mse", record.facts.get("mse_printed", "nan")))
-                lines.append(f"{name} {mse:g} {record.facts.get('gflops', record.rate('flops', warm=True)):g}")
-            else:
-                lines.append(f"# {name} {record.status}: {record.reason}")
-    return "\n".join([*lines, ""])
 
 
 def spmv_report(records: Sequence[Record]) -> str:
@@ -66,6 +50,9 @@ def plain_report(records: Sequence[Record]) -> str:
 _REPORTS: dict[str, Callable[[Sequence[Record]], str]] = {
     "limits": plain_report,
     "gemm": gemm_report,
+    "tensor": tensor_report,
+    "batched": batched_report,
+    "graphs": graphs_report,
     "xgemm": plain_report,
     "spmv": spmv_report,
 }

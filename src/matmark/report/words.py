@@ -7,11 +7,26 @@ def _significant(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def _flops_text(gflops: float) -> str:
+    return f"{_significant(gflops / 1000)} TFLOP/s" if gflops >= 1000 else f"{_significant(gflops)} GFLOP/s"
+
+
 def rate_text(outcome: Outcome) -> str:
     gflops = outcome.gflops
-    if gflops is None:
-        return f"{_significant(outcome.rate('bytes') or 0)} GB/s"
-    return f"{_significant(gflops / 1000)} TFLOP/s" if gflops >= 1000 else f"{_significant(gflops)} GFLOP/s"
+    return f"{_significant(outcome.rate('bytes') or 0)} GB/s" if gflops is None else _flops_text(gflops)
+
+
+def sustained_text(outcome: Outcome) -> str:
+    """Empty for a case that was not put under sustained load."""
+    facts = outcome.facts
+    if "sustained_gflops" not in facts:
+        return ""
+    units = {"sustained_clock_mhz": "MHz", "sustained_power_w": "W", "gflop_per_joule": "GFLOP/J"}
+    parts = [_flops_text(float(facts["sustained_gflops"]))]
+    parts += [f"{_significant(float(facts[name]))} {unit}" for name, unit in units.items() if name in facts]
+    if cause := facts.get("sustained_throttling"):
+        parts.append("not throttled" if cause == "no" else f"throttled ({cause})")
+    return ", ".join(parts)
 
 
 def one_line(text: str) -> str:

@@ -40,11 +40,12 @@ class Settings(Frozen):
     mirrors: Annotated[list[str], forms.list_of(forms.web_address)] = list(MIRRORS)
     cache: Annotated[Path, BeforeValidator(forms.folder)] = Field(default_factory=forms.default_cache)
     cache_gb: float = Field(10, ge=0)
-    tune_seconds: float = Field(15, ge=0, le=_WEEK_SECONDS)
+    tune_seconds: float = Field(12, ge=0, le=_WEEK_SECONDS)
     tune_clblast: bool = False
     database: Annotated[Path, BeforeValidator(forms.folder)] = Field(default_factory=forms.default_database)
     case_seconds: float = Field(8, gt=0)
     sample_seconds: float = Field(0.4, ge=0, le=60)
+    sustain_seconds: float = Field(2, ge=0, le=3600)
     hang_seconds: float = Field(120, gt=0, le=_WEEK_SECONDS)
     targets: Annotated[dict[str, Target], BeforeValidator(labelled_targets)] = {}
     queue_minutes: float = Field(240, gt=0, le=_WEEK_SECONDS)

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from matmark.devices.info import DeviceInfo
 from matmark.measure.group import Group
-from matmark.suites import gemm, limits, spmv, xgemm
+from matmark.suites import batched, gemm, graphs, limits, spmv, tensor, xgemm
 from matmark.suites.request import Request
 
 
@@ -19,7 +19,15 @@ class Suite(Protocol):
     def groups(self, request: Request, device: DeviceInfo) -> list[Group]: ...
 
 
-SUITES: dict[str, Suite] = {"limits": limits, "gemm": gemm, "xgemm": xgemm, "spmv": spmv}
+SUITES: dict[str, Suite] = {
+    "limits": limits,
+    "gemm": gemm,
+    "tensor": tensor,
+    "xgemm": xgemm,
+    "spmv": spmv,
+    "batched": batched,
+    "graphs": graphs,
+}
 KERNELS = list(dict.fromkeys(kernel for suite in SUITES.values() for kernel in suite.KERNELS))
 
 

@@ -30,20 +30,30 @@ def _product(a: Array, b: Array) -> Array:
     return product
 
 
+def _as_signs(signs: Array, dtype: np.dtype[np.floating]) -> Array:
+    """By their bits, since NumPy is slow to convert to half."""
+    if dtype != np.float16:
+        return signs.astype(dtype)
+    halves: Array = (signs.astype(np.uint16) & 0x8000 | 0x3C00).view(np.float16)
+    return halves
+
+
 class DenseProblem:
     """C = alpha A B + beta C on the A5000 report's entries, ±(i + j/100) with i and j from 0 to 4."""
 
-    def __init__(self, m: int, n: int, k: int, dtype: str, alpha: float, beta: float) -> None:
+    def __init__(self, m: int, n: int, k: int, dtype: str, alpha: float, beta: float, input_dtype: str = "") -> None:
         self.shapes = (m, k), (k, n), (m, n)
         self.dtype = np.dtype(dtype)
+        self._dtypes = *[np.dtype(input_dtype or dtype)] * 2, self.dtype
         self.alpha, self.beta = alpha, beta
         self._elements = sum(map(math.prod, self.shapes))
 
     @cached_property
     def operands(self) -> list[Array]:
         random = np.random.default_rng(SEED)
-        entries = np.array([sign * (i + j / 100) for sign in (1, -1) for i in range(5) for j in range(5)], self.dtype)
-        return [entries[random.integers(0, len(entries), shape, np.uint8)] for shape in self.shapes]
+        entries = np.array([sign * (i + j / 100) for sign in (1, -1) for i in range(5) for j in range(5)])
+        picks = (random.integers(0, len(entries), shape, np.uint8) for shape in self.shapes)
+        return [entries.astype(dtype)[pick] for dtype, pick in zip(self._dtypes, picks, strict=True)]
 
     @cached_property
     def signs_and_product(self) -> tuple[Array, Array, Array]:
@@ -80,21 +90,21 @@ class DenseProblem:
 
     def _buffers(self, backend: Backend) -> tuple[Buffer, Buffer, Buffer]:
         self.require_room(backend)
-        a, b, c = (backend.empty(shape, self.dtype) for shape in self.shapes)
+        a, b, c = (backend.empty(shape, dtype) for shape, dtype in zip(self.shapes, self._dtypes, strict=True))
         return a, b, c
 
-    def _run(self, backend: Backend, launch: Launch, buffers: tuple[Buffer, ...]) -> Array:
-        for buffer, values in zip(buffers, self.operands, strict=True):
+    def _run(self, backend: Backend, launch: Launch, buffers: tuple[Buffer, ...], operands: list[Array]) -> Array:
+        for buffer, values in zip(buffers, operands, strict=True):
             backend.write(buffer, values)
         if self.beta == 0:
             fill_with_nan(backend, buffers[2])
         launch()
         return self._widened(backend.read(buffers[2]))
 
-    def result(self, backend: Backend, bind: Bind) -> Array:
-        """One unchecked product of the timed operands."""
+    def result(self, backend: Backend, bind: Bind, operands: list[Array] | None = None) -> Array:
+        """One unchecked product, by default of the timed operands."""
         buffers = self._buffers(backend)
-        return self._run(backend, bind(*buffers, self.alpha, self.beta), buffers)
+        return self._run(backend, bind(*buffers, self.alpha, self.beta), buffers, operands or self.operands)
 
     def limit(self, input_roundoff: float = 0) -> float:
         return verify.dense_limit(self.shapes[0][1], float(np.finfo(self.dtype).eps) / 2, input_roundoff)
@@ -115,7 +125,7 @@ class DenseProblem:
         def check_exact() -> None:
             *signs, product = self.signs_and_product
             for buffer, values in zip(buffers, signs, strict=False):
-                backend.write(buffer, values.astype(self.dtype))
+                backend.write(buffer, _as_signs(values, buffer.dtype))
             fill_with_nan(backend, buffers[2])
             plain = launch if (self.alpha, self.beta) == (1, 0) else bind(*buffers, 1, 0)
             plain()
@@ -128,7 +138,7 @@ class DenseProblem:
                 verify.exact(self._widened(backend.read(buffers[2])), expected, "±1 operands with alpha and beta")
 
         def check_close() -> Facts:
-            result = self._run(backend, launch, buffers)
+            result = self._run(backend, launch, buffers, self.operands)
             return {"rel_error": self.check(result, input_roundoff), **describe(result)}
 
         (m, k), (_, n), _ = self.shapes

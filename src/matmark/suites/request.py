@@ -23,6 +23,7 @@ class Request(Frozen):
     matrices: list[MatrixInput]
     cache: Path
     cache_gb: float
+    sustain_seconds: float
     database: Path
     tune_clblast: bool
     tuned: dict[tuple[str, Precision, int, int], TunedSet] = {}  # by kernel, precision, M and N

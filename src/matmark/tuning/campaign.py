@@ -22,7 +22,7 @@ from matmark.tuning.search import Search
 from matmark.tuning.subject import Subject
 from matmark.tuning.trials import Trials, plausible
 
-_LEAST_CLASS_SECONDS = 7
+_LEAST_CLASS_SECONDS = 10
 _LEAST_LAUNCHES = 150  # that the budget must have room for
 _PILOT_SIZE = 512
 _SLOWEST = 4  # times the pilot's pace, beyond which a candidate is not worth timing

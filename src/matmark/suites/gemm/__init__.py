@@ -1,4 +1,4 @@
-"""The A5000 report's experiment: the vendor's GEMM in every precision and math mode."""
+"""The A5000 report's experiment: the vendor's GEMM in every precision and math mode, and our own routes."""
 
 from matmark.devices.info import DeviceInfo
 from matmark.kernels.sources import source_hash
@@ -6,7 +6,9 @@ from matmark.measure.group import Group
 from matmark.records.case import DTYPE_NAMES, Case, Precision
 from matmark.suites.request import Request
 
-KERNELS = ("cublas", "numpy")
+# Our routes for single precision have no mode of their own. Each is measured beside the mode that it competes with.
+ROUTES = {"narrow_fp16": "FAST_16F", "narrow_bf16": "FAST_16BF", "split_fp16": "NORMAL"}
+KERNELS = ("cublas", "numpy", *ROUTES)
 
 
 def _pairs(request: Request) -> list[tuple[Precision, str]]:
@@ -32,12 +34,30 @@ def jobs(request: Request) -> dict[str, Request]:
     return {f"{each}-{mode}": request.narrowed(precisions=[each], modes=[mode]) for each, mode in _pairs(request)}
 
 
+def _cases(request: Request, device: DeviceInfo, precision: Precision, mode: str, shape: dict[str, int]) -> list[Case]:
+    routes = [
+        Case(
+            suite="gemm",
+            backend="cuda",
+            kernel=route,
+            precision=precision,
+            problem={**shape, "mode": ""},
+            source_hash=source_hash("portable.h", "narrow.cu", "narrow.py", "cublas.py"),
+        )
+        for route, rival in ROUTES.items()
+        if (precision, mode) == ("single", rival)
+    ]
+    sustained = {"sustain_seconds": request.sustain_seconds or None} if shape == request.shapes[-1] else {}
+    cases = [vendor_case("gemm", device, precision, {**shape, "mode": mode}), *routes]
+    return [case.model_copy(update=sustained) for case in cases]
+
+
 def groups(request: Request, device: DeviceInfo) -> list[Group]:
     return [
         Group(
             bench="matmark.suites.gemm.bench:GemmBench",
             operands={**shape, "dtype": DTYPE_NAMES[precision]},
-            cases=[vendor_case("gemm", device, precision, {**shape, "mode": mode})],
+            cases=_cases(request, device, precision, mode, shape),
         )
         for precision, mode in _pairs(request)
         for shape in request.shapes

@@ -1,6 +1,7 @@
-"""Prepares the vendor's GEMM as the A5000 report called it, with alpha 1 and beta 0.5."""
+"""Prepares a GEMM as the A5000 report called it, with alpha 1 and beta 0.5: the vendor's, or one of our routes."""
 
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -8,38 +9,30 @@ from matmark.devices.backend import Array
 from matmark.devices.device import Device
 from matmark.errors import Wrong
 from matmark.kernels import host
+from matmark.kernels.narrow import bind_route
 from matmark.measure.trial import Facts, Trial
 from matmark.records.case import Case
-from matmark.suites.dense import DenseProblem
+from matmark.suites.dense import Bind, DenseProblem
+from matmark.suites.gemm import ROUTES, arithmetic
 
-# The unit roundoff of the format to which a mode may narrow its inputs.
-_INPUT_ROUNDOFF = {"FAST_TF32": 2**-11, "FAST_16F": 2**-11, "FAST_16BF": 2**-8}
+if TYPE_CHECKING:
+    from matmark.devices.cuda import CudaBackend
+
+# The unit roundoff of the format to which a mode may, or a route does, narrow its inputs.
+_INPUT_ROUNDOFF = {
+    **dict.fromkeys(("FAST_TF32", "FAST_16F", "narrow_fp16"), 2**-11),
+    **dict.fromkeys(("FAST_16BF", "narrow_bf16"), 2**-8),
+    "split_fp16": 2**-22,
+}
 
 
-def vendor_trial(device: Device, problem: DenseProblem, case: Case) -> Trial:
-    backend = device.backend(case.backend)
-    if case.kernel == "numpy":
-        return problem.trial(backend, host.bind_numpy, describe=lambda _: {"library": host.blas_description()})
-
+def vendor_product(case: Case, mode: str = "NORMAL") -> tuple[Bind, Facts]:
+    """NumPy's or cuBLAS's, and which library that is."""
+    if case.backend == "host":
+        return host.bind_numpy, {"library": host.blas_description()}
     from matmark.kernels import cublas
 
-    mode = str(case.problem.get("mode", "NORMAL"))
-
-    def mean_squared_error(result: Array) -> float:
-        if mode == "PEDANTIC":
-            return 0.0
-        pedantic = problem.result(backend, partial(cublas.bind_cublas, "PEDANTIC"))
-        try:
-            problem.check(pedantic)
-        except Wrong as wrong:
-            raise Wrong(f"the PEDANTIC product, which the MSE is taken against, is wrong: {wrong}") from None
-        return float(np.mean(np.square(np.subtract(result, pedantic, dtype=np.float64))))
-
-    def describe(result: Array) -> Facts:
-        facts: Facts = {"library": f"cuBLAS {cublas.version()}"}
-        return facts | {"mse": mean_squared_error(result)} if "mode" in case.problem else facts
-
-    return problem.trial(backend, partial(cublas.bind_cublas, mode), _INPUT_ROUNDOFF.get(mode, 0), describe)
+    return partial(cublas.bind_cublas, mode), {"library": f"cuBLAS {cublas.version()}"}
 
 
 class GemmBench:
@@ -48,5 +41,28 @@ class GemmBench:
         self._device = device
         self._problem = DenseProblem(m, n, k, dtype, alpha=1, beta=0.5)
 
+    @cached_property
+    def _pedantic(self) -> Array:
+        from matmark.kernels import cublas
+
+        pedantic = self._problem.result(self._device.backend("cuda"), partial(cublas.bind_cublas, "PEDANTIC"))
+        try:
+            self._problem.check(pedantic)
+        except Wrong as wrong:
+            raise Wrong(f"the PEDANTIC product, which the MSE is taken against, is wrong: {wrong}") from None
+        return pedantic
+
     def prepare(self, case: Case) -> Trial:
-        return vendor_trial(self._device, self._problem, case)
+        backend, mode = self._device.backend(case.backend), str(case.problem["mode"])
+        bind, facts = vendor_product(case, mode)
+        if case.kernel in ROUTES:
+            bind = partial(bind_route, cast("CudaBackend", backend), case.kernel)
+
+        def describe(result: Array) -> Facts:
+            found = facts | {"arithmetic": arithmetic.probe(backend, self._problem, bind)}
+            if case.backend == "host":
+                return found
+            difference = 0 if mode == "PEDANTIC" else np.subtract(result, self._pedantic, dtype=np.float64)
+            return found | {"mse": float(np.vdot(difference, difference)) / result.size}
+
+        return self._problem.trial(backend, bind, _INPUT_ROUNDOFF.get(mode or case.kernel, 0), describe)

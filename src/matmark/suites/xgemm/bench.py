@@ -10,7 +10,7 @@ from matmark.kernels.xgemm import bind_xgemm
 from matmark.measure.trial import Facts, Trial
 from matmark.records.case import Case
 from matmark.suites.dense import Bind, DenseProblem
-from matmark.suites.gemm.bench import vendor_trial
+from matmark.suites.gemm.bench import vendor_product
 from matmark.suites.xgemm import STOCK, TUNED_PEER
 
 if TYPE_CHECKING:
@@ -34,7 +34,9 @@ class XgemmBench:
 
     def prepare(self, case: Case) -> Trial:
         if case.backend != "opencl":
-            return vendor_trial(self._device, self._problem, case)
+            backend = self._device.backend(case.backend)
+            bind, library = vendor_product(case)
+            return self._problem.trial(backend, bind, describe=lambda _: library)
         clblast = self._device.info.clblast if case.kernel in (STOCK, TUNED_PEER) else None
         facts: Facts = {"library": f"CLBlast {clblast.version}"} if clblast else {}
         backend = self._device.kernel_backend("opencl")

@@ -1,0 +1,49 @@
+"""Keeps a device busy for some seconds, to see the rate and the power at which it settles."""
+
+import itertools
+import statistics
+import time
+
+from matmark.devices import nvml
+from matmark.measure.trial import Facts, Trial
+from matmark.records.record import Conditions
+
+_SETTLING_SHARE = 0.25  # of the time, which is not counted
+_BATCH_MS = 20
+_MOST_LAUNCHES = 500  # in a batch
+
+
+def mean_power_w(readings: list[tuple[float, float]]) -> float | None:
+    """From (seconds, joules). The counter moves about ten times a second, so it is taken between its steps."""
+    steps = [now for before, now in itertools.pairwise(readings) if now[1] != before[1]]
+    return (steps[-1][1] - steps[0][1]) / (steps[-1][0] - steps[0][0]) if len(steps) > 2 else None
+
+
+def sustain(trial: Trial, monitor: nvml.Monitor, launch_ms: float, seconds: float) -> Facts:
+    """The card is read while a batch runs, so that reading it leaves no gap."""
+    batch, on_card = max(1, min(_MOST_LAUNCHES, round(_BATCH_MS / launch_ms))), trial.backend.name != "host"
+    started = now = time.perf_counter()
+    counted_from, launches, energy = started, 0, []
+    conditions: list[Conditions] = []
+    while now - started < seconds or not launches:
+        is_counted = now - started >= _SETTLING_SHARE * seconds
+        for _ in range(batch):
+            trial.launch()
+        if is_counted and on_card:
+            conditions += filter(None, [monitor.read_clock()])
+            energy += [(time.perf_counter(), joules) for joules in [monitor.energy_j()] if joules is not None]
+        trial.backend.synchronize()
+        now = time.perf_counter()
+        launches, counted_from = (launches + batch, counted_from) if is_counted else (0, now)
+
+    gflops = launches * float(trial.facts["flops"]) / (now - counted_from) / 1e9
+    facts: Facts = {"sustained_gflops": gflops}
+    if clocks := [each.lowest_clock_mhz for each in conditions if each.lowest_clock_mhz]:
+        facts["sustained_clock_mhz"] = statistics.median_low(clocks)
+    if (power_w := mean_power_w(energy)) and power_w > 0:
+        facts |= {"sustained_power_w": power_w, "gflop_per_joule": gflops / power_w}
+    if conditions and monitor.tells_throttling:
+        facts["sustained_throttling"] = (
+            ", ".join(sorted({cause for each in conditions for cause in each.throttling})) or "no"
+        )
+    return facts
