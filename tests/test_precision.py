@@ -119,8 +119,8 @@ def test_routes_are_right_at_any_magnitude(gpu, route, shape):
         b[k // 3, n // 3] *= outlier
         buffers = [upload(backend, each) for each in (a, b, c)]
         bind_route(backend, route, *buffers, 2, 0.5)()
-        reference = 2 * a.astype(float) @ b + 0.5 * c
-        error = np.linalg.norm(backend.read(buffers[2]) - reference) / np.linalg.norm(reference)
+        product = 2 * a.astype(float) @ b
+        error = np.linalg.norm(backend.read(buffers[2]) - product - 0.5 * c) / np.linalg.norm(product)
         assert error < {"narrow_fp16": 1e-3, "narrow_bf16": 8e-3, "split_fp16": 3e-5 if k > 4096 else 2e-6}[route]
 
 

@@ -66,6 +66,7 @@ def random_sets(count):
         *(BASE | {name: CHANGES[name]} for name in NAMES),
         *random_sets(3),
         BASE | {"PACK": 0, "KDIMC": 2, "ORDER": 2, "STRM": 1},
+        IN_PLACE | {"APART": 1, "KWI": 4},
         BASE | {"AHEAD": 1, "KWI": 8, "SA": 0, "KDIMC": 1, "BUFFERS": 2},
         SERIAL | {"SB": 1, "KWG": 30, "KWI": 3},
     ],

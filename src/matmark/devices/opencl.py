@@ -100,7 +100,9 @@ class OpenclBackend:
                 warnings.simplefilter("ignore", cl.CompilerWarning)
                 program.build()
         except cl.RuntimeError as error:
-            log = "\n".join(line for line in str(error).splitlines() if "clBuildProgram" not in line)
+            log = "\n".join(
+                line for line in str(error).splitlines() if not line.startswith(("clBuildProgram", "Build on"))
+            )
             raise BuildError(f"the kernel does not compile: {first_error(log)}") from error
         return OpenclProgram(self.queue, program)
 

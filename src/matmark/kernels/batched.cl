@@ -15,7 +15,8 @@
 
 KERNEL void matmult8(const int count, const int pass, IN(float4) a, IN(float4) b, OUT(float4) c) {
     const uint product = GROUP_ID * ADJACENT + LOCAL_ID % ADJACENT;
-    const uint first = (OUTPUTS < 16 ? pass * OUTPUTS : 0) + (PER_THREAD < OUTPUTS ? LOCAL_ID / ADJACENT * PER_THREAD : 0);
+    const uint first_of_pass = OUTPUTS < 16 ? pass * OUTPUTS : 0;
+    const uint first = first_of_pass + (PER_THREAD < OUTPUTS ? LOCAL_ID / ADJACENT * PER_THREAD : 0);
     if (product >= count) return;
 #pragma unroll
     for (uint own = 0; own < PER_THREAD; ++own) {
@@ -25,7 +26,8 @@ KERNEL void matmult8(const int count, const int pass, IN(float4) a, IN(float4) b
         for (uint middle = 0; middle < 2; ++middle) {
             const float4 factors = STREAM(a, top_or_bottom + 4 * middle + row);
             const uint rows = 8 * middle + left_or_right;
-            const float4 b0 = STREAM(b, rows), b1 = STREAM(b, rows + 1), b2 = STREAM(b, rows + 2), b3 = STREAM(b, rows + 3);
+            const float4 b0 = STREAM(b, rows), b1 = STREAM(b, rows + 1);
+            const float4 b2 = STREAM(b, rows + 2), b3 = STREAM(b, rows + 3);
             ADD_SCALED(sum, factors.x, b0);
             ADD_SCALED(sum, factors.y, b1);
             ADD_SCALED(sum, factors.z, b2);

@@ -63,7 +63,8 @@ KERNEL void sample(const int count_a, const int count_b, IN(float) a, IN(float) 
 KERNEL void convert(const int count_a, const int count_b, const int k, const int mending, const float alpha,
                     IN(Wide) a, IN(Wide) b, OUT(Narrow) narrow_a, OUT(Narrow) narrow_b, Scales* scales, float* factor) {
     const uint which = blockIdx.y, count = which ? count_b : count_a, length = which ? count_b : k;
-    if (mending && which == 0 && GLOBAL_ID == 0) *factor = ldexpf(alpha, -shift_of(scales, 0, true) - shift_of(scales, 1, true));
+    if (mending && which == 0 && GLOBAL_ID == 0)
+        *factor = ldexpf(alpha, -shift_of(scales, 0, true) - shift_of(scales, 1, true));
     if (mending && !(scales->outgrown[which] > 0)) return;
     const float scale = BF16 ? 1 : __int_as_float(127 + shift_of(scales, which, mending) << 23);
     Narrow* target = which ? narrow_b : narrow_a;

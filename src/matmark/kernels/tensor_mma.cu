@@ -41,7 +41,8 @@ KERNEL void __launch_bounds__(THREADS) mma(const int m, const int n, const int k
         }
         UNROLLED(i, DEPTH * CHUNKS_B / THREADS / PARTS) {
             const int down = (i * PARTS + part) * (THREADS / CHUNKS_B);
-            copy_chunk(stage + in_b(down + thread / CHUNKS_B, thread % CHUNKS_B), b + (size_t)(slice * DEPTH + down) * n);
+            const uint target = stage + in_b(down + thread / CHUNKS_B, thread % CHUNKS_B);
+            copy_chunk(target, b + (size_t)(slice * DEPTH + down) * n);
         }
     };
     const auto read = [&](Fragments& into, const uint stage, const int part) {

@@ -2,7 +2,8 @@
 // A and B are row-major halves and C is row-major floats, as in all the tensor kernels.
 
 KERNEL void naive(const int n, const int k, const unsigned short* a, const unsigned short* b, float* c) {
-    const int column = 16 * (blockIdx.x * blockDim.x + threadIdx.x >> 5), row = 16 * (blockIdx.y * blockDim.y + threadIdx.y);
+    const int column = 16 * (blockIdx.x * blockDim.x + threadIdx.x >> 5);
+    const int row = 16 * (blockIdx.y * blockDim.y + threadIdx.y);
     float d[8] = {};
     for (int step = 0; step < k; step += 16) {
         uint x[8], y[8];

@@ -14,17 +14,20 @@
 struct TensorMap { unsigned char opaque[128]; };
 
 FUNCTION void wait_for(const uint barrier, const uint parity) {
-    asm volatile("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra again; }"
+    asm volatile("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
+                 "@!done bra again; }"
                  :: "r"(barrier), "r"(parity) : "memory");
 }
 
 FUNCTION void arrive_in_block(const uint barrier, const uint block) {
-    asm volatile("{ .reg .b32 there; mapa.shared::cluster.u32 there, %0, %1; mbarrier.arrive.shared::cluster.b64 _, [there]; }"
+    asm volatile("{ .reg .b32 there; mapa.shared::cluster.u32 there, %0, %1;"
+                 "mbarrier.arrive.shared::cluster.b64 _, [there]; }"
                  :: "r"(barrier), "r"(block) : "memory");
 }
 
 FUNCTION void load_box(const uint target, const TensorMap* map, const int x, const int y, const uint barrier) {
-    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3}], [%4];"
+    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 " [%0], [%1, {%2, %3}], [%4];"
                  :: "r"(target), "l"(map), "r"(x), "r"(y), "r"(barrier) : "memory");
 }
 
@@ -98,11 +101,12 @@ tuned(const int m, const int n, const int k, const TensorMap* maps) {
     const uint ring = shared_start(), boxes_c = ring + STAGES * STAGE_BYTES;
     const uint full = boxes_c + 16 * BOX_BYTES_C, empty = full + 8 * STAGES;
     const int rank = blockIdx.x % CLUSTER, warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-    const int rows = m / (128 * CLUSTER), columns = n / 256;
+    const int rows = m / (128 * CLUSTER), columns = n / 256, first = blockIdx.x / CLUSTER, clusters = gridDim.x / CLUSTER;
     if (threadIdx.x == 0) {
         UNROLLED(stage, STAGES) {
             asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" :: "r"(full + 8 * stage) : "memory");
-            asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" :: "r"(empty + 8 * stage), "n"(8 * CLUSTER) : "memory");
+            asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;"
+                         :: "r"(empty + 8 * stage), "n"(8 * CLUSTER) : "memory");
         }
         asm volatile("fence.mbarrier_init.release.cluster; fence.proxy.async.shared::cta;" ::: "memory");
     }
@@ -111,16 +115,18 @@ tuned(const int m, const int n, const int k, const TensorMap* maps) {
     Turn turn;
     if (warp < 4) {
         asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
-        for (int number = blockIdx.x / CLUSTER; threadIdx.x == 0 && number < rows * columns; number += gridDim.x / CLUSTER) {
+        for (int number = first; threadIdx.x == 0 && number < rows * columns; number += clusters) {
             const int2 tile = tile_place(number, rows, columns);
             for (int step = 0; step < k; step += 64, turn.advance()) {
                 const uint stage = ring + turn.stage * STAGE_BYTES, barrier = full + 8 * turn.stage;
                 wait_for(empty + 8 * turn.stage, turn.parity ^ 1);
-                asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" :: "r"(barrier), "n"(STAGE_BYTES) : "memory");
+                asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
+                             :: "r"(barrier), "n"(STAGE_BYTES) : "memory");
                 load_box(stage, maps, step, 128 * (tile.x * CLUSTER + rank), barrier);
                 UNROLLED(i, 4 / CLUSTER) {
                     const int box = rank * (4 / CLUSTER) + i;
-                    (CLUSTER > 1 ? load_box_for_all : load_box)(stage + BYTES_A + box * BOX_BYTES_B, maps + 1, 256 * tile.y + 64 * box, step, barrier);
+                    const uint target = stage + BYTES_A + box * BOX_BYTES_B;
+                    load_box_for_all(target, maps + 1, 256 * tile.y + 64 * box, step, barrier);
                 }
             }
         }
@@ -128,14 +134,16 @@ tuned(const int m, const int n, const int k, const TensorMap* maps) {
         asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
         const auto release = [&](const uint stage) { if (lane < CLUSTER) arrive_in_block(empty + 8 * stage, lane); };
         float d[128] = {};
-        for (int number = blockIdx.x / CLUSTER; number < rows * columns; number += gridDim.x / CLUSTER) {
+        for (int number = first; number < rows * columns; number += clusters) {
             uint previous = 0;
             for (int step = 0; step < k; step += 64, previous = turn.stage, turn.advance()) {
                 const uint stage = ring + turn.stage * STAGE_BYTES, own_a = stage + (warp / 4 - 1) * (BYTES_A / 2);
                 wait_for(full + 8 * turn.stage, turn.parity);
                 asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
-                UNROLLED(part, 4)
-                    multiply(d, descriptor(own_a + 32 * part, 16), descriptor(stage + BYTES_A + 2048 * part, BOX_BYTES_B), step | part);
+                UNROLLED(part, 4) {
+                    const uint in_a = own_a + 32 * part, in_b = stage + BYTES_A + 16 * 128 * part;
+                    multiply(d, descriptor(in_a, 16), descriptor(in_b, BOX_BYTES_B), step | part);
+                }
                 asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::: "memory");
                 if (step > 0) release(previous);
             }

@@ -4,15 +4,11 @@
 // KWI are unrolled. A thread holds its share in registers, as vectors of VWM along M and VWN along N, which are
 // adjacent or (STRM, STRN) a work-group's width apart. With SA and SB the slice goes through local memory.
 //
-// The next slice is fetched while this one is multiplied, and with AHEAD so are the next step's vectors. With two
-// BUFFERS a slice costs one barrier. KDIMC teams share a slice's steps and add up at the end, which fills a card when
-// C has few tiles. With PAIR, neighbouring threads read the same vectors of A, which local memory serves in half the time.
+// The next slice is fetched while this one is multiplied (EARLY: as soon as the registers are free), and with AHEAD so
+// are the next step's vectors. With two BUFFERS a slice costs one barrier. KDIMC teams share a slice's steps and add up
+// at the end, which fills a card when C has few tiles. With PAIR, neighbouring threads read the same vectors of A,
+// which local memory serves in half the time.
 
-#if APART == 2
-#define X_VOL volatile
-#else
-#define X_VOL
-#endif
 #define TEAM (MDIMC * NDIMC)
 #define STEPS (KWG / KDIMC)
 #define SLICE_A (KWG * TILE_M)
@@ -22,6 +18,16 @@
 // Pairs of halves are multiplied by a pair and by its mirror image, and sorted out at the end: only one of a recent
 // NVIDIA card's two pipes can multiply a pair by a single half.
 #define CROSSED (REAL_BYTES == 2 && VWM > 1 && VWN > 1)
+
+// A compiler that mingles the products of two steps has to read more registers for each. APART stops that by an exit
+// after each step, which is never taken, and keeps each read in the step where it stands.
+#if APART
+#define PAUSE(inner) if (n + (inner) * m == 0) goto finished;
+#define IN_TURN volatile
+#else
+#define PAUSE(inner)
+#define IN_TURN
+#endif
 
 #if SA || SB
 #define WAIT() barrier(CLK_LOCAL_MEM_FENCE)
@@ -35,14 +41,14 @@
     if (SB) FOR_STAGED_B staging_b[DEPTH_B(0) * PITCH_B + PLACE_B(0)] = next_b[across][down].vector; \
     WAIT()
 #if SA
-typedef local const X_VOL vectorM* reader_a;
+typedef local const IN_TURN vectorM* reader_a;
 #define START_A (buffers_a + start_a)
 #else
 typedef global const vectorM* reader_a;
 #define START_A ((reader_a)a + start_a)
 #endif
 #if SB
-typedef local const X_VOL vectorN* reader_b;
+typedef local const IN_TURN vectorN* reader_b;
 #define START_B (buffers_b + start_b)
 #else
 typedef global const vectorN* reader_b;
@@ -59,8 +65,9 @@ FUNCTION void multiply(unit sums[SUMS_N][SUMS_M], const splitM* a, const splitN*
         const int along = (ORDER > 0) & line ? length - 1 - product % length : product % length;
         const int i = ORDER == 2 ? line : along, j = ORDER == 2 ? along : line;
 #if CROSSED
-        const uint pair = b[j / VWN].pairs[j % VWN / 2];
-        const unit factors = as_half2(j % 2 ? pair << 16 | pair >> 16 : pair);
+        union { uint bits; half2 halves; } pair = {b[j / VWN].pairs[j % VWN / 2]};
+        if (j % 2) pair.bits = pair.bits << 16 | pair.bits >> 16;
+        const unit factors = pair.halves;
 #else
         const real factors = b[j / VWN].scalars[j % VWN];
 #endif
@@ -85,13 +92,6 @@ FUNCTION void multiply(unit sums[SUMS_N][SUMS_M], const splitM* a, const splitN*
         READ(now_a, now_b, step);     \
         multiply(sums, now_a, now_b); \
     }
-#endif
-
-// Never leaves, but the compiler cannot know, and so does not mingle the products of two steps.
-#if APART
-#define PAUSE(inner) if (n + (inner) * m == 0) goto finished;
-#else
-#define PAUSE(inner)
 #endif
 
 kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))

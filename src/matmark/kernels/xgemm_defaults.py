@@ -27,7 +27,8 @@ def _for_a_gpu(value_bytes: int, size: int) -> list[dict[str, int]]:
     medium = _set(64, 64, 16, 8, 16, 8, 16, 16, 1, 1, 1, 1, width, width, **_IN_PLACE)
     large = _set(128, 64, 8, 8, 16, 8, 32, 16, 1, 1, 1, 1, width, width, **_IN_PLACE)
     packed = _set(128, 128, 8, 8, 16, 16, 32, 32, 1, 1, 1, 1, width, width, PAIR=1, AHEAD=1, ORDER=1)
-    return [small, medium, _MODEST] if size <= 512 else [medium, large, packed, _MODEST]
+    deep = large | {"BUFFERS": 1, "ORDER": 2, "APART": 1}
+    return [small, medium, _MODEST] if size <= 512 else [medium, large, deep, packed, _MODEST]
 
 
 def _for_a_cpu(value_bytes: int, vector_bytes: int, size: int) -> list[dict[str, int]]:

@@ -1,4 +1,4 @@
-"""xgemm's parameters, which are CLBlast's 14 and nine more, and which sets of them are valid."""
+"""xgemm's parameters, which are CLBlast's 14 and ten more, and which sets of them are valid."""
 
 from collections.abc import Mapping
 
@@ -19,11 +19,10 @@ EXTRAS = {
 ALL_NAMES = (*NAMES, *EXTRAS)
 VECTOR_WIDTHS = (1, 2, 4, 8, 16)
 _CHOICES = {
-    **dict.fromkeys(("SA", "SB", "STRM", "STRN", "PACK", "PAIR", "AHEAD", "EARLY", "SERIAL"), (0, 1)),
+    **dict.fromkeys(("SA", "SB", "STRM", "STRN", "PACK", "PAIR", "AHEAD", "EARLY", "APART", "SERIAL"), (0, 1)),
     **dict.fromkeys(("VWM", "VWN", "VWK"), VECTOR_WIDTHS),
     "BUFFERS": (1, 2),
     "ORDER": (0, 1, 2),
-    "APART": (0, 1, 2),
 }
 _LARGEST_VALUE = 4096
 

@@ -46,7 +46,8 @@ void xgemm(const int m, const int n, const int k, const factor alpha, const fact
             global const real* column_b[COLUMNS];
             UNROLLED(j, COLUMNS) column_b[j] = b + (size_t)(first_column + min(column + j, columns - 1)) * k + depth;
             if (SB)
-                for (int step = 0; step < steps; ++step) UNROLLED(j, COLUMNS) copy_b[step * COLUMNS + j] = column_b[j][step];
+                for (int step = 0; step < steps; ++step)
+                    UNROLLED(j, COLUMNS) copy_b[step * COLUMNS + j] = column_b[j][step];
 
             for (int row = 0; row < rows; row += ROWS) {
                 local const unit* panel = slice_a + row / VWM * KWG;
@@ -60,8 +61,9 @@ void xgemm(const int m, const int n, const int k, const factor alpha, const fact
 
                 global real* corner = c + (size_t)(first_column + column) * m + first_row + row;
                 UNROLLED(j, COLUMNS) UNROLLED(i, OWN_M) {
-                    if (column + j < columns && row + i * VWM < rows)
-                        update(corner + (size_t)j * m + i * VWM, rows - row - i * VWM, &sums[j][i], alpha, depth ? 1 : beta);
+                    const int rows_left = rows - row - i * VWM;
+                    if (column + j < columns && rows_left > 0)
+                        update(corner + (size_t)j * m + i * VWM, rows_left, &sums[j][i], alpha, depth ? 1 : beta);
                 }
             }
         }

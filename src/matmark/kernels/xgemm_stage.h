@@ -65,7 +65,8 @@ FUNCTION void fetch(staged_a next_a, staged_b next_b, const int thread, IN(real)
     FOR_STAGED_B if (down % VWK == 0) UNROLLED(lane, VWN) {
         splitK steps;
         steps.vector = 0;
-        if (missing == 0 || DEPTH_B(thread) >= missing) steps.vector = *(global const vectorK*)(b + (uint)INDEX_B(lane));
+        if (missing == 0 || DEPTH_B(thread) >= missing)
+            steps.vector = *(global const vectorK*)(b + (uint)INDEX_B(lane));
         UNROLLED(i, VWK) next_b[across][down + i].scalars[lane] = steps.scalars[i];
     }
 #endif

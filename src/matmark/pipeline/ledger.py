@@ -69,8 +69,8 @@ class Ledger:
     def _pending_cases(self, order: Order, group: Group) -> list[Case]:
         stale = [case for case in group.cases if self._is_stale(order, case)]
         # After a search or an edit, xgemm and its peers are timed together again; a mere retry goes alone.
-        outdated = (record for case in stale if case.parameters_from and (record := self.record(order, case)))
-        return group.cases if any(record.status not in BAD_STATUSES for record in outdated) else stale
+        earlier = (self.record(order, case) for case in stale if case.parameters_from)
+        return group.cases if any(not record or record.status not in BAD_STATUSES for record in earlier) else stale
 
     def pending(self, order: Order) -> list[Group]:
         groups = (group.only(self._pending_cases(order, group)) for group in self.groups(order))

@@ -1,10 +1,11 @@
 """Operands and checks for the batched suite."""
 
 import functools
+from collections.abc import Iterator
 
 import numpy as np
 
-from matmark.devices.backend import Array, Backend, Buffer, Launch, fill_with_nan
+from matmark.devices.backend import Array, Backend, Buffer, Launch
 from matmark.devices.device import Device
 from matmark.errors import Skipped
 from matmark.kernels.batched import bind_matmult8, from_streams, to_streams
@@ -17,8 +18,10 @@ _PERIOD = 4099  # operands repeat, which makes checking quick; a prime, so that 
 _FLOPS, _BYTES = 2 * 8**3, 3 * 64 * 4  # of one product
 
 
-def _repeated(values: Array, count: int, axis: int) -> Array:
-    return np.take(values, np.arange(count), axis, mode="wrap")
+def _periods(whole: Array, period: Array, axis: int) -> Iterator[tuple[Array, Array]]:
+    """Each stretch of `whole`, with as much of `period` as it is long."""
+    for stretch in np.split(whole, range(_PERIOD, whole.shape[axis], _PERIOD), axis):
+        yield stretch, np.split(period, [stretch.shape[axis]], axis)[0]
 
 
 def _bind_peer(case: Case, a: Buffer, b: Buffer, c: Buffer) -> Launch:
@@ -38,7 +41,8 @@ class BatchedBench:
         self._values = random.uniform(-1, 1, shape).astype(np.float32)
         # Brook fills B's streams, in their order, with 0 to 63.
         brooks_b = from_streams(np.arange(64, dtype=np.float32).reshape(16, 1, 4))
-        self._brooks = np.stack([np.eye(8, dtype=np.float32)[None], brooks_b])
+        self._brooks = np.broadcast_to([np.eye(8, dtype=np.float32)[None], brooks_b], shape)
+        self._staging = np.empty(64 * batch, np.float32)
 
     def _buffers(self, backend: Backend, shape: tuple[int, ...]) -> list[Buffer]:
         if (needed := _BYTES * self._batch) > backend.traits.memory_bytes:
@@ -54,26 +58,26 @@ class BatchedBench:
             launch = bind_matmult8(self._device.kernel_backend(case.backend), int(case.problem["passes"]), a, b, c)
         else:
             launch, facts = _bind_peer(case, a, b, c), facts | vendor_product(case)[1]
-        on_host = np.empty(c.shape, c.dtype)
+        on_host = self._staging.reshape(c.shape)
 
-        def run(operands: Array) -> Array:
-            """Leaves the result in `on_host`, and returns the reference for one period."""
-            for buffer, values in zip((a, b), operands, strict=True):
-                backend.write(buffer, _repeated(lay_out(values), batch, axis))
-            fill_with_nan(backend, c)
+        def run(operands: Array) -> Iterator[tuple[Array, Array]]:
+            """The result beside the reference, a period at a time."""
+            for buffer, values in zip((a, b, c), (*operands, np.full_like(operands[0], np.nan)), strict=True):
+                for stretch, period in _periods(on_host, lay_out(values), axis):
+                    stretch[:] = period
+                backend.write(buffer, on_host)
             launch()
-            backend.read(c, into=on_host)
-            return lay_out(np.einsum("pik,pkj->pij", *operands.astype(np.float64)))
+            reference = np.einsum("pik,pkj->pij", *operands.astype(np.float64))
+            return _periods(backend.read(c, into=on_host), lay_out(reference), axis)
 
         def check_exact() -> None:
             for name, operands in (("Brook's operands", self._brooks), ("±1 operands", self._signs)):
-                verify.exact(on_host, _repeated(run(operands).astype(np.float32), batch, axis), name)
+                for index, (result, reference) in enumerate(run(operands)):
+                    verify.exact(result, reference, f"{name}, from product {index * _PERIOD:,} on")
 
         def check_close() -> Facts:
-            reference, limit = run(self._values), verify.dense_limit(8, 2**-24)
-            periods = np.split(on_host, range(_PERIOD, batch, _PERIOD), axis)
-            wanted = (np.split(reference, [each.shape[axis]], axis)[0] for each in periods)
-            return {"rel_error": max(verify.dense(*pair, limit, 1) for pair in zip(periods, wanted, strict=True))}
+            limit = verify.dense_limit(8, 2**-24)
+            return {"rel_error": max(verify.dense(*pair, limit, 1) for pair in run(self._values))}
 
         def with_read_back() -> None:
             launch()
