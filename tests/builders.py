@@ -10,6 +10,9 @@ from matmark.pipeline.plan import request_for
 from matmark.records.case import Case
 from matmark.records.record import Card, Record, Timing
 from matmark.settings import parse_settings
+from matmark.tuning.database import editing
+from matmark.tuning.entry import Entry
+from matmark.tuning.identity import identity_of
 
 BUDGET = Budget(case_seconds=60, hang_seconds=120, sample_seconds=0.01)
 
@@ -66,3 +69,9 @@ def as_gpu(cpu, model="NVIDIA Card", **fields):
     defaults = {"kind": "gpu", "largest_group": 1024, "local_memory_bytes": 49152, "vendor": "NVIDIA Corporation"}
     card = Card(id="card-1", model=model, memory_bytes=1 << 34)
     return cpu.model_copy(update={"card": card, "architecture": "SM1.0", "compute_units": 100, **defaults, **fields})
+
+
+def put_entry(path, device, parameters, state="verified", size=512):
+    fields = {"precision": "single", "size": size, "parameters": parameters, "state": state, "date": datetime.now(UTC)}
+    with editing(path) as database:
+        database.put(Entry(**dict(identity_of(device)), **fields))

@@ -66,7 +66,7 @@ def test_time_and_memory_follow_the_input_and_long_work_is_split(tmp_path):
     assert needs(10)["mem_mb"] > 5 * needs(0.1)["mem_mb"]
     assert needs(10)["runtime"] > 2 * needs(0.1)["runtime"]
     allocations = plan_for(tmp_path, {"t": {}}, suites="xgemm", tune_seconds=3600).allocations
-    assert [[task.suite for task in each.tasks] for each in allocations] == [["tuning", "xgemm"]] * 2
+    assert [[task.suite for task in each.tasks] for each in allocations] == [["tuning", "xgemm"]] * 3
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
 import pytest
-from builders import BUDGET, order, record, without_job
+from builders import BUDGET, order, put_entry, record, without_job
 from pydantic import ValidationError
 
 from matmark.devices.info import Stack
@@ -96,30 +96,31 @@ def test_a_mended_files_failure_goes_but_its_namesakes_stays(tmp_path):
     assert sorted(each.case.problem["sha256"] for each in Store(tmp_path).read().records) == ["2", "3"]
 
 
-def test_a_larger_size_or_budget_searches_again_and_brings_the_peer_along(cpu, tmp_path):
+def test_a_search_is_due_when_the_budget_the_sizes_or_the_database_change(cpu, tmp_path):
     def orders(sizes=32, tune_seconds=3):
-        return [
-            order(cpu, suite, tune_seconds=tune_seconds, sizes=sizes, precisions="single")
-            for suite in ("tuning", "xgemm")
-        ]
+        settings = {"sizes": sizes, "precisions": "single", "kernels": "xgemm,numpy", "database": tmp_path / "db.json"}
+        return [order(cpu, suite, tune_seconds=tune_seconds, **settings) for suite in ("tuning", "xgemm")]
+
+    def due(**settings):
+        return [each.suite for each in Ledger(Store(tmp_path)).due(orders(**settings))]
 
     search, benchmark = orders()
     own, peer = Ledger(Store(tmp_path)).groups(benchmark)[0].cases
-    found = Ledger(Store(tmp_path)).groups(search)[0].cases[0].model_copy(update={"parameters": own.parameters})
-    facts = {"tune_seconds": 3, "largest_size": 256}
-    store(
-        tmp_path,
-        *(
-            as_record(search, Outcome(case=case, status="ok", timing=record().timing, facts=facts))
-            for case in (found, own, peer)
-        ),
+    (winner,) = Ledger(Store(tmp_path)).groups(search)[0].cases
+    outcomes = (
+        Outcome(case=case, status="ok", timing=record().timing, facts={"tune_seconds": 3})
+        for case in (winner, own, peer)
     )
-    ledger = Ledger(Store(tmp_path))
-    assert [len(ledger.due(each)) for each in (orders(), orders(tune_seconds=1), orders(tune_seconds=4))] == [0, 0, 2]
-    assert [bool(ledger.pending(orders(sizes)[0])) for sizes in (300, 1024)] == [False, True]
-    retuned = found.model_copy(update={"parameters": own.parameters | {"KWI": 1}})
-    store(tmp_path, as_record(search, Outcome(case=retuned, status="ok", timing=record().timing, facts=facts)))
+    store(tmp_path, *(as_record(search, each) for each in outcomes))
+    assert due() == ["tuning", "xgemm"], "its entry is lost"
+    put_entry(tmp_path / "db.json", cpu, own.parameters, size=32)
+    assert [due(), due(tune_seconds=1), due(tune_seconds=4)] == [[], [], ["tuning", "xgemm"]]
+    assert [due(sizes=40), due(sizes=1024)] == [["xgemm"], ["tuning", "xgemm"]]
+    put_entry(tmp_path / "db.json", cpu, own.parameters | {"KWI": 1}, size=32)
     assert [case.kernel for case in Ledger(Store(tmp_path)).pending(benchmark)[0].cases] == ["xgemm", "numpy"]
+    assert due() == ["xgemm"]
+    put_entry(tmp_path / "db.json", cpu, own.parameters, "unverified", size=32)
+    assert due() == ["tuning", "xgemm"]
 
 
 def test_a_back_end_that_is_broken_today_hides_no_time(cpu, tmp_path):

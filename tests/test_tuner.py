@@ -3,10 +3,9 @@
 import contextlib
 import random
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 
 import pytest
-from builders import BUDGET, as_gpu, order, record
+from builders import BUDGET, as_gpu, order, put_entry, record
 from faulty_tuning import FAULTS, PRESENT, SET
 
 from matmark.kernels.xgemm_parameters import completed
@@ -16,19 +15,11 @@ from matmark.records.record import Outcome, Timing
 from matmark.suites import xgemm
 from matmark.tuning import campaign, log, search, subject
 from matmark.tuning.campaign import Campaign
-from matmark.tuning.database import Database, editing
-from matmark.tuning.entry import Entry
-from matmark.tuning.identity import identity_of
+from matmark.tuning.database import Database
 from matmark.tuning.lookup import Lookup
 from matmark.tuning.space import Space, behaviour
 from matmark.tuning.subject import Subject
 from matmark.tuning.trials import plausible
-
-
-def put(path, device, parameters, state="verified", size=512):
-    fields = {"precision": "single", "size": size, "parameters": parameters, "state": state, "date": datetime.now(UTC)}
-    with editing(path) as database:
-        database.put(Entry(**dict(identity_of(device)), **fields))
 
 
 def entries(path):
@@ -42,7 +33,7 @@ def test_each_way_of_failing_is_recorded_and_passed_over(cpu, tmp_path, monkeypa
     monkeypatch.setattr(subject, "_SCREENING_BENCH", "faulty_tuning:ScreeningBench")
     monkeypatch.setattr(Lookup, "seeds", lambda *_: sets)
     monkeypatch.setattr(Space, "draws", lambda *_: iter(()))
-    put(path := tmp_path / "tuning.json", cpu, PRESENT)
+    put_entry(path := tmp_path / "tuning.json", cpu, PRESENT)
     outcomes = []
     with Runner(cpu, BUDGET.model_copy(update={"hang_seconds": 10})) as runner:
         Campaign(runner, Subject(cpu, "xgemm", "single"), path, 600, [], outcomes.append).run([512], done=0)
@@ -175,7 +166,7 @@ def test_another_kernels_or_drivers_log_is_not_used(script, change):
 @pytest.mark.parametrize("final_ms, is_replaced", [(2, False), (0.99, False), (0.9, True)])
 def test_only_what_is_measurably_faster_the_second_time_replaces_an_entry(script, final_ms, is_replaced):
     present = next(Space(script.device, 4).draws([], 100, 1, random.Random(0)))
-    put(script.path, script.device, present)
+    put_entry(script.path, script.device, present)
     script.judge = lambda case: (
         1 if case.parameters == present else 0.1 if case.problem["stage"] == "search" else final_ms
     )
@@ -201,7 +192,7 @@ def test_an_entry_stored_meanwhile_is_not_replaced_unseen(script):
 
     def interfering(case):
         if case.problem["stage"] == "final":
-            put(script.path, script.device, other)
+            put_entry(script.path, script.device, other)
         return judge(case)
 
     replace(script, judge=interfering).run(5)
@@ -213,7 +204,7 @@ def test_an_entry_stored_meanwhile_is_not_replaced_unseen(script):
 )
 def test_an_imported_set_has_to_win_like_any_other(script, time_ms, states):
     imported = next(Space(script.device, 4, is_clblast=True).draws([], 100, 1, random.Random(0)))
-    put(script.path, script.device, imported, "unverified")
+    put_entry(script.path, script.device, imported, "unverified")
     script.judge = lambda case: time_ms if case.parameters == completed(imported) else 1
     script.run(0.1)
     assert {state for _, state in entries(script.path)} == states

@@ -19,6 +19,7 @@ precisions: half,single
 modes: NORMAL,FAST_TF32
 tune_seconds: 1
 sample_seconds: 0
+sustain_seconds: 0.01
 matrices: in
 """
 
@@ -40,20 +41,30 @@ def folder(first_run, tmp_path):
 
 def test_every_suite_is_measured_and_presented(first_run):
     folder, done = first_run
-    gemm = table(folder, "gemm")
+    gemm = table(folder, "gemm").fillna({"mode": ""})
     assert set(zip(gemm["kernel"], gemm["precision"], gemm["mode"], gemm["status"], strict=True)) == {
         ("numpy", "single", "NORMAL", "ok"),
         ("cublas", "single", "FAST_TF32", "unsupported"),
         ("cublas", "half", "NORMAL", "unsupported"),
+        ("split_fp16", "single", "", "unsupported"),
     }, done.stderr
     xgemm, tuning = table(folder, "xgemm"), table(folder, "tuning")
-    assert list(zip(xgemm["kernel"], xgemm["status"], strict=True)) == [("xgemm", "ok"), ("numpy", "ok")] * 2
-    assert set(xgemm["parameters"].dropna()) == set(tuning.query("kernel == 'winner'")["parameters"])
+    assert set(xgemm.query("precision == 'half'")["status"]) == {"unsupported"}
+    xgemm = xgemm.query("precision == 'single'")
+    assert list(xgemm["kernel"]) == ["xgemm", "numpy", "xgemm", "xgemm_iris_pro_new", "xgemm_iris_pro_old", "numpy"]
+    own = xgemm.query("kernel == 'xgemm'")
+    assert set(own["parameters"]) == set(tuning.query("kernel == 'winner'")["parameters"].dropna())
+    assert set(own["parameters_from"]) == {"device"}
+    for suite, kernels in (("tensor", {"tiled"}), ("batched", {"fused", "split", "numpy"}), ("graphs", {"launches"})):
+        assert set(table(folder, suite).query("status == 'ok'")["kernel"]) == kernels
     assert list(xgemm["gflops"]) == pytest.approx(list(2e-6 * xgemm["m"] * xgemm["n"] * xgemm["k"] / xgemm["time_ms"]))
     assert xgemm["time_ms"].between(xgemm["time_low_ms"], xgemm["time_high_ms"]).all()
     assert set(table(folder, "limits").query("status == 'ok'")["kernel"]) == {"copy", "read", "fma"}
-    assert (len(table(folder, "gemm", "published")), len(table(folder, "gemm", "reference"))) == (37, 45)
-    for name in ("gemm", "xgemm", "spmv-single", "spmv-double"):
+    assert (len(table(folder, "gemm", "published")), len(table(folder, "gemm", "reference").dropna(subset="mode"))) == (
+        37,
+        45,
+    )
+    for name in ("gemm", "gemm-error", "tensor", "xgemm", "batched", "graphs", "spmv-single", "spmv-double"):
         assert len(list((folder / "results/figures").glob(f"{name}.*"))) == 3
     (report,) = (folder / "results/reports/local").glob("*/spmv.txt")
     assert "Read matrix (wide) with shape (2,5) and 3 entries" in report.read_text()
@@ -108,7 +119,7 @@ def test_figures_need_no_device_and_follow_the_store(folder, snakemake, tmp_path
     before = record_files(folder)
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])}
     assert snakemake(folder, "figures", env=environment).returncode == 0
-    assert (len(table(folder, "xgemm", "local")), len(table(folder, "xgemm", "renamed"))) == (0, 4)
+    assert (len(table(folder, "xgemm", "local")), len(table(folder, "xgemm", "renamed"))) == (0, 10)
     assert not list((folder / "results/reports").glob("local/*/*.txt"))
     assert record_files(folder) == before
     assert not (tmp_path / "imported").exists()

@@ -101,7 +101,8 @@ tuned(const int m, const int n, const int k, const TensorMap* maps) {
     const uint ring = shared_start(), boxes_c = ring + STAGES * STAGE_BYTES;
     const uint full = boxes_c + 16 * BOX_BYTES_C, empty = full + 8 * STAGES;
     const int rank = blockIdx.x % CLUSTER, warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-    const int rows = m / (128 * CLUSTER), columns = n / 256, first = blockIdx.x / CLUSTER, clusters = gridDim.x / CLUSTER;
+    const int rows = m / (128 * CLUSTER), columns = n / 256;
+    const int first = blockIdx.x / CLUSTER, clusters = gridDim.x / CLUSTER;
     if (threadIdx.x == 0) {
         UNROLLED(stage, STAGES) {
             asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" :: "r"(full + 8 * stage) : "memory");

@@ -121,4 +121,4 @@ class Campaign:
                 del owed[size]
                 logs[size].resume()
                 longest_ms = max(_ALWAYS_WORTH_MS, _SLOWEST * launch_ms[size])
-                self._tune(Trials(self.runner, self.subject, size, logs[size], longest_ms), builders, deadline)
+                self._tune(Trials(self.runner, self.subject, size, logs[size], longest_ms, share), builders, deadline)

@@ -12,6 +12,7 @@ from matmark.tuning.trials import Trials
 _FINALISTS = 3
 _MOST_ROUNDS = 3
 _SAMPLE_SECONDS = 0.2
+_LONGEST_SAMPLE_SECONDS = 3
 _AWKWARD_SHAPES: tuple[Shape, ...] = ((130, 293, 237), (10, 500, 64), (1, 1, 1))
 _LEAST_GAIN = {"gpu": 0.005, "cpu": 0.03}
 
@@ -23,9 +24,14 @@ class Decision:
     outcomes: list[Outcome]  # of all that were timed again, each as it ended
 
 
-def seconds_needed(trial_seconds: float, build_seconds: float) -> float:
+def _sample_seconds(trials: Trials) -> float:
+    """A longer search can afford to tell smaller differences."""
+    return min(max(_SAMPLE_SECONDS, trials.share_seconds / 50), _LONGEST_SAMPLE_SECONDS)
+
+
+def seconds_needed(trials: Trials, trial_seconds: float, build_seconds: float) -> float:
     """The awkward shapes need a second build of the winner."""
-    return (_FINALISTS + 1) * (_SAMPLE_SECONDS + trial_seconds) + build_seconds + 0.5
+    return (_FINALISTS + 1) * (_sample_seconds(trials) + trial_seconds) + build_seconds + 0.5
 
 
 def is_measurably_faster(challenger: Outcome, present: Outcome, kind: str) -> bool:
@@ -50,7 +56,7 @@ def _checked(trials: Trials, finalist: Outcome) -> Outcome:
 
 
 def _round(trials: Trials, present_set: Parameters, challengers: list[Parameters]) -> Decision:
-    outcomes = trials.time("final", [present_set, *challengers], _SAMPLE_SECONDS)
+    outcomes = trials.time("final", [present_set, *challengers], _sample_seconds(trials))
     kind, timed_present = trials.subject.device.kind, outcomes[0]
     ranked = sorted(
         (index for index, each in enumerate(outcomes) if index and each.timing),

@@ -42,4 +42,6 @@ class Identity(Frozen):
 
 def identity_of(info: DeviceInfo) -> Identity:
     name = re.sub(r", \d+ threads?$", "", info.board or info.card.model)
-    return Identity(device=name, vendor=plain_vendor(info.vendor), architecture=info.architecture, kind=info.kind)
+    # Tiles that suit two cores would leave most of sixty-four idle.
+    architecture = info.architecture + f", {info.host.model.rpartition(', ')[2]}" * (info.kind == "cpu")
+    return Identity(device=name, vendor=plain_vendor(info.vendor), architecture=architecture, kind=info.kind)

@@ -51,7 +51,7 @@ class Lookup:
         of_vendor = [each for each in everyone if plain_vendor(each.vendor) == me.vendor]
         if alike := [each for each in of_vendor if me.architecture and each.architecture == me.architecture]:
             yield "architecture", default_of(alike)
-        # A CPU's register tile suits one width of vector, whoever makes it.
+        # A CPU's set suits one width of vector and number of cores, whoever makes it.
         if self.device.kind == "cpu":
             everyone = [each for each in everyone if each.architecture == me.architecture]
         elif of_vendor:

@@ -61,7 +61,7 @@ class Search:
         # After a crash, the next candidate waits for the operands to be made again.
         patience_seconds = max(_LEAST_PATIENCE_SECONDS, 4 * (time.monotonic() - started))
         while True:
-            end = deadline - final.seconds_needed(self._trial_seconds, builders.typical_seconds)
+            end = deadline - final.seconds_needed(trials, self._trial_seconds, builders.typical_seconds)
             left = end - time.monotonic()
             if left < builders.typical_seconds + self._trial_seconds:
                 return

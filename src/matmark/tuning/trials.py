@@ -24,8 +24,10 @@ def plausible(outcome: Outcome, subject: Subject) -> Outcome:
 
 
 class Trials:
-    def __init__(self, runner: Runner, subject: Subject, size: int, log: Log, longest_ms: float) -> None:
-        self.subject, self.size, self.log = subject, size, log
+    def __init__(
+        self, runner: Runner, subject: Subject, size: int, log: Log, longest_ms: float, share_seconds: float
+    ) -> None:
+        self.subject, self.size, self.log, self.share_seconds = subject, size, log, share_seconds
         self.hang_seconds = runner.budget.hang_seconds
         self._runner, self._longest_ms = runner, longest_ms
 
