@@ -31,7 +31,7 @@ def _for_a_gpu(value_bytes: int, size: int) -> list[dict[str, int]]:
     return [small, medium, _MODEST] if size <= 512 else [medium, large, deep, packed, _MODEST]
 
 
-def _for_a_cpu(value_bytes: int, vector_bytes: int, size: int) -> list[dict[str, int]]:
+def _for_a_cpu(value_bytes: int, vector_bytes: int, cores: int, size: int) -> list[dict[str, int]]:
     """A register tile of two vectors by six columns, or by twelve where there are 32 registers of 64 bytes."""
     width, columns = min(16, max(16, vector_bytes) // value_bytes), 12 if vector_bytes >= 64 else 6
 
@@ -40,7 +40,10 @@ def _for_a_cpu(value_bytes: int, vector_bytes: int, size: int) -> list[dict[str,
         return _set(*tile, depth, 4, down, across, 1, 1, 1, 0, 0, 0, width, 1, PACK=0, SERIAL=1)
 
     packed = _set(2 * width, columns, 4, 4, 1, 1, 1, 1, 0, 0, 0, 0, width, 1)
-    return [serial(2, 8, 128), packed] if size < 512 else [serial(8, 32, 256), packed, serial(2, 16, 128)]
+    # Larger tiles copy A less often, but each core needs several. 44 and 88 times six just cover 256 and 512.
+    sets = [serial(down, 6 * across // columns, 256) for down, across in ((16, 88), (8, 88), (8, 44), (4, 22), (2, 12))]
+    plenty = [each for each in sets if size**2 >= 3.5 * cores * each["MWG"] * each["NWG"]]
+    return [*plenty[:2], serial(2, 8, 128), packed]
 
 
 def starting_points(device: DeviceInfo, kernel: str, precision: Precision, size: int) -> list[dict[str, int]]:
@@ -51,7 +54,7 @@ def starting_points(device: DeviceInfo, kernel: str, precision: Precision, size:
         narrow = best | {"NWG": 64, "NDIMC": 8}
         sets = [narrow, best, _MODEST] if precision == "double" else [best, narrow, _MODEST]
     elif device.kind == "cpu":
-        sets = _for_a_cpu(value_bytes, device.vector_bytes, size)
+        sets = _for_a_cpu(value_bytes, device.vector_bytes, device.compute_units, size)
     else:
         sets = _for_a_gpu(value_bytes, size)
     room = value_bytes, device.largest_group, device.local_memory_bytes

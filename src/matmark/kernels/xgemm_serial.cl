@@ -8,16 +8,34 @@
 #define ROWS (MWG / MDIMC)  // of a register tile
 #define COLUMNS (NWG / NDIMC)
 
+// PoCL ignores OpenCL's own prefetch(). This one may point past a matrix.
+#define PREFETCH(address)
+#if defined(__has_builtin) && (defined(__x86_64__) || defined(__aarch64__))
+#if __has_builtin(__builtin_prefetch)
+#undef PREFETCH
+#define PREFETCH(address) __builtin_prefetch((const void*)(size_t)(address), 0, 2)
+#endif
+#endif
+#define LINE (64 / REAL_BYTES)  // elements in a cache line
+#define PREFETCH_ROWS(first) UNROLLED(line, (ROWS + LINE - 1) / LINE) PREFETCH((first) + line * LINE)
+#define STEPS_AHEAD 8
+#if VWM > 1
+#define UNALIGNED(index, first) JOIN(vload, VWM)(index, first)
+#else
+#define UNALIGNED(index, first) (first)[index]
+#endif
+
 FUNCTION void copy_slice(local unit* slice, IN(real) a, const int m, const int rows, const int steps) {
     const int panels = (rows + ROWS - 1) / ROWS;
     for (int step = 0; step < steps; ++step, a += m) {
         for (int panel = 0; panel < panels; ++panel) {
-            local real* target = (local real*)(slice + (panel * KWG + step) * OWN_M);
+            local unit* target = slice + (panel * KWG + step) * OWN_M;
             global const real* source = a + panel * ROWS;
+            PREFETCH_ROWS(source + (size_t)STEPS_AHEAD * m);
             if (panel * ROWS + ROWS <= rows)
-                UNROLLED(i, ROWS) target[i] = source[i];
+                UNROLLED(i, OWN_M) target[i] = UNALIGNED(i, source);
             else
-                for (int i = 0; i < ROWS; ++i) target[i] = panel * ROWS + i < rows ? source[i] : 0;
+                for (int i = 0; i < ROWS; ++i) ((local real*)target)[i] = panel * ROWS + i < rows ? source[i] : 0;
         }
     }
 }
@@ -51,6 +69,11 @@ void xgemm(const int m, const int n, const int k, const factor alpha, const fact
 
             for (int row = 0; row < rows; row += ROWS) {
                 local const unit* panel = slice_a + row / VWM * KWG;
+                global real* corner = c + (size_t)(first_column + column) * m + first_row + row;
+                // What this register tile ends on, and its share of the next columns of B.
+                UNROLLED(j, COLUMNS) PREFETCH_ROWS(corner + (size_t)j * m);
+                for (int ahead = row / ROWS * LINE; ahead < steps; ahead += MDIMC * LINE)
+                    UNROLLED(j, COLUMNS) PREFETCH(column_b[j] + (size_t)COLUMNS * k + ahead);
                 unit sums[COLUMNS][OWN_M];
                 UNROLLED(j, COLUMNS) UNROLLED(i, OWN_M) sums[j][i] = 0;
                 long step = 0;
@@ -59,7 +82,6 @@ void xgemm(const int m, const int n, const int k, const factor alpha, const fact
 #pragma unroll 1
                 for (; step < steps; ++step) MULTIPLY(step);
 
-                global real* corner = c + (size_t)(first_column + column) * m + first_row + row;
                 UNROLLED(j, COLUMNS) UNROLLED(i, OWN_M) {
                     const int rows_left = rows - row - i * VWM;
                     if (column + j < columns && rows_left > 0)

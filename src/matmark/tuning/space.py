@@ -91,7 +91,7 @@ class Space:
                 widest_bytes = 64 if on_cpu else 32
                 return [width for width in _POWERS[:5] if width * self.value_bytes <= widest_bytes]
             case "MDIMC" | "NDIMC":
-                return _POWERS[:8] if serial else _POWERS[:4] if on_cpu else _POWERS[2:6]
+                return (*_POWERS[:8], 11, 22, 44, 88) if serial else _POWERS[:4] if on_cpu else _POWERS[2:6]
             case "KDIMC":
                 return (1,) if on_cpu else _POWERS[:4]
             case "MWG" | "NWG":
