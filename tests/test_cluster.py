@@ -55,7 +55,7 @@ def test_a_targets_keys_become_slurms_resources(tmp_path):
         "constraint": "a&b",
         "slurm_extra": f"--deadline=now+{runtime + 10}minutes --nodelist=n1 --reservation=r",
     }
-    assert (len(allocation.tasks), 15 < runtime < 120, 4096 < memory < 8192) == (17, True, True)
+    assert (len(allocation.tasks), 15 < runtime < 120, 4096 < memory < 8192) == (22, True, True)
 
 
 def test_time_and_memory_follow_the_input_and_long_work_is_split(tmp_path):

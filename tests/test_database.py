@@ -53,6 +53,7 @@ def test_look_up_goes_device_architecture_vendor_global(cpu):
 
 def test_own_entries_lie_on_top_and_unverified_ones_never_answer(cpu):
     assert answer(as_gpu(cpu), [entry(KWI=4)], [entry(KWI=8)]) == ("device", 4)
+    assert answer(as_gpu(cpu), [entry(state="wrong")], [entry(KWI=8)]) == answer(as_gpu(cpu))
     for state in ("unverified", "slower", "rejected"):
         assert answer(as_gpu(cpu), [entry(state=state, KWI=4)], [entry(KWI=8)]) == ("device", 8)
         assert answer(as_gpu(cpu), [entry("Sibling", state=state, KWI=4)]) == answer(as_gpu(cpu))
@@ -147,6 +148,7 @@ def test_a_file_keeps_all_that_it_holds(tmp_path):
     [
         ('"format": 1', '"format": 2', "upgrade matmark"),
         ('"format": 1,', "", "no format version"),
+        ('"entries"', '"entrys"', "no `entries`"),
         ("KWI=2", "KWI=3", "number 1.*KWG must be a multiple of KWI"),
         ("KWI=2", "KWI=two", "NAME=number"),
         ('"size": 1024', '"size": 1000', "size class"),

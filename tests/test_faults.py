@@ -144,7 +144,7 @@ def test_a_gpu_without_fp64_images_or_uuid_and_with_small_groups_runs_what_it_ca
         ("xgemm", "single", "skipped"),  # 9000² does not fit
         ("scipy_csr", "double", "ok"),
     }
-    assert len(rows) == 12
+    assert len(rows) == 14
     assert all((row.card == cpu.card.id) == (row.kernel == "scipy_csr") for row in rows)
 
 

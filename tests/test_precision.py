@@ -90,8 +90,14 @@ def test_only_the_largest_size_is_sustained_and_a_cpu_has_only_a_rate(cpu):
     assert job.is_current(as_record(job, large), large.case.model_copy(update={"sustain_seconds": None}))
 
 
+@pytest.fixture
+def ampere(gpu):
+    if float(gpu.card.revision) < 8:
+        pytest.skip("needs compute capability 8.0")
+
+
 @pytest.mark.gpu
-def test_a_card_probes_every_mode_and_route(gpu):
+def test_a_card_probes_every_mode_and_route(gpu, ampere):
     outcomes = measured(gpu, sizes=520, precisions="single", sustain_seconds=0)
     found = {
         each.case.problem["mode"] or each.case.kernel: each.facts.get("arithmetic", each.reason) for each in outcomes
@@ -110,7 +116,7 @@ def test_a_card_probes_every_mode_and_route(gpu):
 @pytest.mark.gpu
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("shape", [(130, 70, 36), (67, 93, 37), (1, 1, 1), (16, 24, 20000)])
-def test_routes_are_right_at_any_magnitude(gpu, route, shape):
+def test_routes_are_right_at_any_magnitude(gpu, ampere, route, shape):
     backend, generator, (m, n, k) = Device(gpu).kernel_backend("cuda"), np.random.default_rng(0), shape
     for scale_a, scale_b, outlier in ((1, 1, 1), (1e-10, 1e-10, 1), (1e10, 1e10, 1), (1e10, 1e-10, 1), (1, 1, 1e4)):
         a, b, c = (generator.uniform(-1, 1, each).astype(np.float32) for each in ((m, k), (k, n), (m, n)))

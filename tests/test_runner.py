@@ -1,14 +1,14 @@
 """The checks can fail, and a bad kernel costs its own case alone."""
 
 import pytest
-from builders import BUDGET, record, request
+from builders import BUDGET, order, record
 
 from matmark.measure.forecast import Forecast
 from matmark.measure.group import Group
 from matmark.measure.messages import as_reason
 from matmark.measure.runner import Runner
+from matmark.pipeline.ledger import Ledger
 from matmark.records.case import DTYPE_NAMES, Case
-from matmark.suites.catalog import wanted_groups
 
 
 def outcomes_of(device, backend, kernels, precision="single", k=64, budget=BUDGET):
@@ -61,12 +61,14 @@ def test_a_hang_costs_one_case(place):
 
 def measured(device, suite, budget=BUDGET, **settings):
     with Runner(device, budget) as runner:
-        return [each for group in wanted_groups(suite, request(**settings), device) for each in runner.measure(group)]
+        return [
+            each for group in Ledger(None).groups(order(device, suite, **settings)) for each in runner.measure(group)
+        ]
 
 
 def test_a_lone_large_case_is_skipped_on_the_word_of_a_pilot(cpu):
     budget = BUDGET.model_copy(update={"case_seconds": 0.01})
-    (outcome,) = measured(cpu, "gemm", budget, sizes=16384, precisions="single", modes="normal")
+    (outcome,) = measured(cpu, "gemm", budget, sizes=16384, precisions="double", modes="normal")
     assert outcome.status == "skipped"
     assert "case_seconds=0.01" in outcome.reason
 

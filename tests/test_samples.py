@@ -50,12 +50,17 @@ def test_the_tiled_method_runs_everywhere(backend):
 @pytest.mark.parametrize("shape", [(256, 256, 64), (768, 512, 448), (2304, 2304, 128)])
 def test_the_tensor_core_kernels_are_exact(gpu, bind, shape):
     """With fewer slices than stages, more than one lap of the ring, and more tiles than multiprocessors."""
-    tensor_product(Device(gpu).kernel_backend("cuda"), bind, *shape)
+    backend = Device(gpu).kernel_backend("cuda")
+    if backend.architecture not in {tensor.bind_mma: range(80, 999), tensor.bind_tuned: [90]}.get(bind, range(70, 999)):
+        pytest.skip("needs another kind of card")
+    tensor_product(backend, bind, *shape)
 
 
 @pytest.mark.gpu
 def test_mma_is_exact_with_a_small_cards_shared_memory(gpu):
     backend = Device(gpu).kernel_backend("cuda")
+    if backend.architecture < 80:
+        pytest.skip("needs compute capability 8.0")
     backend.largest_shared_bytes = 99 << 10
     tensor_product(backend, tensor.bind_mma, 384, 512, 224)
 

@@ -70,7 +70,7 @@ class Killed(Exception):
 
 @dataclass
 class Script:
-    """A device on which a trial takes 0.1 s of a pretended clock. `judge` gives a time in ms, or None if wrong."""
+    """A device on which a trial takes 0.1 s of a pretended clock. `judge` gives a time in ms, a status, or None."""
 
     device: object
     judge: object
@@ -83,7 +83,9 @@ class Script:
             self.seconds += 0.1
             if self.killed_at and self.seconds > self.killed_at:
                 raise Killed
-            if time_ms := self.judge(case):
+            if isinstance(time_ms := self.judge(case), str):
+                yield Outcome(case=case, status=time_ms, reason="scripted")
+            elif time_ms:
                 timing = Timing(
                     median_ms=time_ms, low_ms=0.99 * time_ms, high_ms=1.01 * time_ms, warm_ms=1, clock="host"
                 )
@@ -98,6 +100,9 @@ class Script:
         return [None] * len(groups)
 
     def release(self):
+        pass
+
+    def prepare(self, group):
         pass
 
     def run(self, tune_seconds, records=(), sizes=(512,), killed_at=None):
@@ -165,7 +170,7 @@ def test_another_kernels_or_drivers_log_is_not_used(script, change):
 
 @pytest.mark.parametrize("final_ms, is_replaced", [(2, False), (0.99, False), (0.9, True)])
 def test_only_what_is_measurably_faster_the_second_time_replaces_an_entry(script, final_ms, is_replaced):
-    present = next(Space(script.device, 4).draws([], 100, 1, random.Random(0)))
+    present = some_set(script)
     put_entry(script.path, script.device, present)
     script.judge = lambda case: (
         1 if case.parameters == present else 0.1 if case.problem["stage"] == "search" else final_ms
@@ -188,7 +193,7 @@ def test_without_a_right_candidate_nothing_is_stored(script):
 
 
 def test_an_entry_stored_meanwhile_is_not_replaced_unseen(script):
-    other, judge = next(Space(script.device, 4).draws([], 100, 1, random.Random(0))), script.judge
+    other, judge = some_set(script), script.judge
 
     def interfering(case):
         if case.problem["stage"] == "final":
@@ -203,7 +208,7 @@ def test_an_entry_stored_meanwhile_is_not_replaced_unseen(script):
     "time_ms, states", [(0.5, {"verified"}), (2, {"verified", "slower"}), (None, {"verified", "rejected"})]
 )
 def test_an_imported_set_has_to_win_like_any_other(script, time_ms, states):
-    imported = next(Space(script.device, 4, is_clblast=True).draws([], 100, 1, random.Random(0)))
+    imported = some_set(script, is_clblast=True)
     put_entry(script.path, script.device, imported, "unverified")
     script.judge = lambda case: time_ms if case.parameters == completed(imported) else 1
     script.run(0.1)
@@ -223,3 +228,45 @@ def test_a_database_that_cannot_be_written_is_reported(script):
     script.path.touch()
     winner = replace(script, path=script.path / "within.json").run(2)[-1]
     assert (winner.status, "name another in the setting `database`" in winner.reason) == ("failed", True)
+
+
+def some_set(script, **space):
+    return next(Space(script.device, 4, **space).draws([], 100, 1, random.Random(0)))
+
+
+@pytest.mark.parametrize("state", ["verified", "unverified"])
+def test_a_set_that_was_wrong_once_cannot_win(script, state):
+    put_entry(script.path, script.device, racy := some_set(script), state)
+    script.judge = lambda case: 1 if case.parameters != racy else None if case.problem["stage"] == "search" else 0.5
+    script.run(5)
+    assert completed(entries(script.path)[512, "verified"].parameters) != racy
+
+
+@pytest.mark.parametrize("status, times, stays", [("skipped", 9, True), ("failed", 1, True), ("failed", 9, False)])
+def test_an_entry_survives_a_mishap_but_not_a_lasting_fault(script, status, times, stays):
+    put_entry(script.path, script.device, present := some_set(script))
+    mishaps = [status] * times
+
+    def judge(case):
+        if case.parameters != present:
+            return 3
+        return mishaps.pop() if mishaps and case.problem["stage"] == "final" else 1
+
+    replace(script, judge=judge).run(5)
+    assert (completed(entries(script.path)[512, "verified"].parameters) == present) == stays
+
+
+def test_a_wrong_entry_is_withdrawn_even_if_nothing_replaces_it(script):
+    put_entry(script.path, script.device, some_set(script))
+    script.judge = lambda case: None if case.shape == (10, 500, 64) else 1
+    script.run(5)
+    assert list(entries(script.path)) == [(512, "wrong")]
+
+
+def test_an_entry_that_stands_keeps_its_date_and_note(script):
+    put_entry(script.path, script.device, some_set(script))
+    script.path.write_text(script.path.read_text().replace('"note": ""', '"note": "mine"'))
+    before, script.judge = entries(script.path)[512, "verified"], lambda case: 1
+    script.run(5)
+    after = entries(script.path)[512, "verified"]
+    assert (after.date, after.note, after.gflops) == (before.date, "mine", 1)

@@ -66,6 +66,7 @@ def test_every_suite_is_measured_and_presented(first_run):
     )
     for name in ("gemm", "gemm-error", "tensor", "xgemm", "batched", "graphs", "spmv-single", "spmv-double"):
         assert len(list((folder / "results/figures").glob(f"{name}.*"))) == 3
+    assert not any("mathdefault" in path.read_text() for path in folder.glob("results/figures/*.svg"))
     (report,) = (folder / "results/reports/local").glob("*/spmv.txt")
     assert "Read matrix (wide) with shape (2,5) and 3 entries" in report.read_text()
 
@@ -107,7 +108,7 @@ def test_the_next_run_retries_only_what_failed_and_the_one_after_nothing(folder,
 def test_forcing_measures_again_and_keeps_the_old(folder, snakemake):
     before = record_files(folder)
     done = snakemake(folder, "-F", "--until", "tables", "--config", "suites=gemm", "precisions=single", "modes=normal")
-    assert "2 cases, 2 of them new" in done.stdout
+    assert "4 cases, 4 of them new" in done.stdout
     assert before.items() < record_files(folder).items()
 
 

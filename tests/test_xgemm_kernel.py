@@ -1,4 +1,5 @@
 import random
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -6,9 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import matmark
-from matmark.devices.backend import upload
+from matmark import products
+from matmark.devices.backend import Buffer, upload
+from matmark.devices.device import Device
 from matmark.errors import MatmarkError, MatrixError
 from matmark.kernels import sources
+from matmark.kernels import xgemm as launcher
 from matmark.kernels.xgemm import bind_xgemm
 from matmark.kernels.xgemm_parameters import NAMES, fault, shortage
 
@@ -170,3 +174,30 @@ def test_the_function_takes_empty_matrices_and_integers(cpu, shape):
 def test_the_function_names_what_is_wrong(change, cause):
     with pytest.raises(MatrixError, match=cause):
         matmark.xgemm(**{"a": np.ones((2, 2)), "b": np.ones((2, 2))} | change)
+
+
+def test_the_function_refuses_parameters_that_are_wrong_here(cpu, monkeypatch):
+    def without_beta(backend, parameters, a, b, c, alpha, beta):
+        return bind_xgemm(backend, parameters, a, b, c, alpha, 0)
+
+    monkeypatch.setattr(products, "bind_xgemm", without_beta)
+    products._require_right.cache_clear()
+    with pytest.raises(MatmarkError, match="wrong on this device"):
+        matmark.xgemm(np.ones((2, 2)), np.ones((2, 2)), device="cpu")
+
+
+def test_a_slice_too_wide_for_32_bit_indices_is_packed(opencl, monkeypatch):
+    built = []
+    monkeypatch.setattr(launcher, "build", lambda *_, **defines: built.append(defines["PACK"]) or Mock())
+    for width in (2**28 - 2, 2**28):
+        a, b, c = (Buffer(None, shape, np.dtype("f4")) for shape in ((1, 1), (1, width), (1, width)))
+        bind_xgemm(Mock(traits=opencl.traits), IN_PLACE, a, b, c, 1, 0)
+    assert built == [0, 1]
+
+
+@pytest.mark.gpu
+def test_teams_of_few_threads(gpu):
+    """PoCL 3.0 miscompiles this set, unless it is told to replicate work-items. It is not in a CPU's search."""
+    p = dict(zip(NAMES, (4, 16, 8, 1, 2, 2, 1, 4, 1, 1, 0, 1, 1, 4), strict=True)) | {"PACK": 0, "KDIMC": 2}
+    a, b, c = operands(16, 4, 16, np.float32)
+    np.testing.assert_array_equal(product(Device(gpu).kernel_backend("opencl"), p, a, b, c, 1, 0), a @ b)

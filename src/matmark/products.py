@@ -11,7 +11,7 @@ from matmark.devices import discovery
 from matmark.devices.backend import Array, Backend, KernelBackend, upload
 from matmark.devices.device import Device
 from matmark.devices.info import DeviceInfo
-from matmark.errors import MatrixError
+from matmark.errors import MatrixError, Wrong
 from matmark.kernels import spmv_names
 from matmark.kernels.device_matrix import DeviceMatrix
 from matmark.kernels.spmv_dispatch import bind_spmv, format_of
@@ -22,6 +22,7 @@ from matmark.settings import forms, parse_settings
 from matmark.sparse.formats import Pattern
 from matmark.sparse.inputs import LARGEST_INDEX
 from matmark.sparse.reading import canonical
+from matmark.suites.dense import DenseProblem
 from matmark.tuning.database import Database
 from matmark.tuning.lookup import Lookup
 from matmark.tuning.size_classes import size_class
@@ -89,6 +90,18 @@ def _dense_operands(a: ArrayLike, b: ArrayLike, c: ArrayLike | None) -> list[Arr
     return operands
 
 
+@functools.cache
+def _require_right(backend: KernelBackend, parameters: tuple[tuple[str, int], ...], dtype: str, n: int, k: int) -> None:
+    """A default has never run on this device, and an entry perhaps not with this driver."""
+    problem = DenseProblem(37, n, k, dtype, alpha=-1.5, beta=0.5)
+    try:
+        problem.trial(backend, functools.partial(bind_xgemm, backend, dict(parameters))).check_exact()
+    except Wrong as wrong:
+        raise Wrong(
+            f"the database's parameters are wrong on this device, so tune it (docs/tuning.md): {wrong}"
+        ) from None
+
+
 def xgemm(
     a: ArrayLike, b: ArrayLike, c: ArrayLike | None = None, alpha: float = 1, beta: float = 0, device: int | str = 0
 ) -> Array:
@@ -108,6 +121,9 @@ def xgemm(
     if 0 in shape:
         return np.empty(shape, dtype)
     tuned = Lookup(Database.open(forms.default_database()), info, "xgemm", precision).answer(size_class(*shape))
+    # Sides with the same remainders take the same build of the kernel.
+    sides = (144 + side % 16 for side in operands[1].shape[::-1])
+    _require_right(backend, tuple(tuned.parameters.items()), dtype.name, *sides)
     on_a, on_b, *old = (upload(backend, np.asarray(each, dtype)) for each in operands[: 3 if beta else 2])
     result = old[0] if old else backend.empty(shape, dtype)
     bind_xgemm(cast(KernelBackend, backend), tuned.parameters, on_a, on_b, result, alpha, beta)()

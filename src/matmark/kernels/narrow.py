@@ -15,7 +15,7 @@ _GROUP = 256
 _ITEMS_PER_THREAD = 2
 _SAMPLE_GROUP = 512
 _MENDING_GROUPS_PER_UNIT = 4
-_LONGEST_SUM = 8192  # tensor cores round towards zero, so their error grows with K itself
+_LONGEST_SUM = 4096  # tensor cores round towards zero, so their error grows with K itself
 
 
 def bind_conversion(

@@ -109,6 +109,9 @@ tuned(const int m, const int n, const int k, const TensorMap* maps) {
             asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;"
                          :: "r"(empty + 8 * stage), "n"(8 * CLUSTER) : "memory");
         }
+        // The host wrote the maps, perhaps where others lay that TMA still remembers.
+        UNROLLED(i, 3)
+            asm volatile("fence.proxy.tensormap::generic.acquire.sys [%0], 128;" :: "l"(maps + i) : "memory");
         asm volatile("fence.mbarrier_init.release.cluster; fence.proxy.async.shared::cta;" ::: "memory");
     }
     cluster_barrier();

@@ -27,6 +27,8 @@ def bind_xgemm(
     a, b = b, a
     if alpha == 0:
         k = 0  # as in BLAS, A and B are then not read
+    if p["KWG"] * m >= 1 << 31 and not p["SERIAL"]:
+        p["PACK"] = 1  # read in place, a slice's indices would pass 32 bits
     # There are two builds of a set, so that the tuner can verify both: with whole vectors, and for any shape.
     if p["PACK"] or p["SERIAL"]:
         p["VWK"] = 1

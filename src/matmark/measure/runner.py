@@ -1,5 +1,6 @@
 """The one runner: gives every case of a group an outcome, whatever becomes of the worker."""
 
+import contextlib
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, Self
@@ -61,6 +62,11 @@ class Runner:
         for outcome in self.measure_unforeseen(group.only(allowed), budget):
             self._forecast.learn(outcome)
             yield outcome
+
+    def prepare(self, group: Group) -> None:
+        """Has the worker make the group's operands now. Whatever goes wrong with that shows when it is measured."""
+        with contextlib.suppress(WorkerLost):
+            list(self.stream(_MEASURE_TASK, group.only([]), self.budget, silence_seconds=self.budget.hang_seconds))
 
     def measure_unforeseen(self, group: Group, budget: Budget) -> Iterator[Outcome]:
         """For callers who know that the cases are small enough."""

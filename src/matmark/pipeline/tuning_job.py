@@ -7,7 +7,8 @@ from matmark.measure.runner import Runner
 from matmark.pipeline.ledger import Ledger
 from matmark.pipeline.order import Order
 from matmark.pipeline.progress import Progress
-from matmark.records.record import Outcome
+from matmark.records.record import Outcome, Record
+from matmark.tuning.builders import OUT_OF_TIME
 from matmark.tuning.campaign import Campaign
 from matmark.tuning.subject import TUNING
 
@@ -22,7 +23,7 @@ class _Commentary:
 
     def on(self, outcome: Outcome) -> None:
         problem = outcome.case.problem
-        self._trials += problem.get("stage") == "search"
+        self._trials += problem.get("stage") == "search" and outcome.reason != OUT_OF_TIME
         counter = f"{time.monotonic() - self._started:.0f}/{self._tune_seconds:g} s, {self._trials} tried"
         best_ms = self._best_ms.get(problem["size_class"], float("inf"))
         if problem.get("stage") == "search" and outcome.timing and outcome.timing.median_ms < best_ms:
@@ -34,8 +35,16 @@ class _Commentary:
             self._progress.step(f"[{counter}]")
 
 
+def _is_later(one: Record, other: Record) -> bool:
+    return bool(one.date and other.date and one.date > other.date)
+
+
 def tune(order: Order, ledger: Ledger, runner: Runner, store: Callable[[Outcome], None], progress: Progress) -> None:
     records = [] if order.forced else list(ledger.snapshot(order, TUNING).newest.values())
+    # A search in which nothing was right begins anew, or its log would rule out the same sets for ever.
+    for lost in [each for each in records if each.status == "wrong" and "stage" not in each.case.problem]:
+        size = lost.case.problem.get("size_class")
+        records = [each for each in records if each.case.problem.get("size_class") != size or _is_later(each, lost)]
     due = [case for group in ledger.pending(order) for case in group.cases]
     for subject in order.subjects:
         winners = {size: subject.winner(size) for size in order.size_classes}

@@ -63,7 +63,6 @@ def _label(all_axes: list[Axes], columns: int) -> None:
 
 
 def gemm_figure(rows: pd.DataFrame, cards: Cards) -> Figure:
-    rows = rows[rows["mode"] != ""]  # our routes are in the figure of errors
     frame, sizes = _placed(rows.assign(look=rows["run"].map(lambda run: run if run == PUBLISHED_RUN else "measured")))
     pairs = [(precision, mode) for precision in PRECISIONS for mode in MODES]
     parts = {pair: frame[(frame["precision"] == pair[0]) & (frame["mode"] == pair[1])] for pair in pairs}

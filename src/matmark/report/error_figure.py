@@ -11,7 +11,7 @@ from matmark.report.style import Cards
 
 _MARKERS = {"fp64": "D", "fp32": "o", "tf32": "s", "fp16": "^", "bf16": "v"}
 _MOST_PANELS = 12
-_OFFSETS = [(side * 5, rise) for rise in (0, 8, -8, 16, -16, 24, -24, 32, -32) for side in (1, -1)]  # in points
+_OFFSETS = [(side * 5, rise) for rise in (5, -5, 13, -13, 21, -21, 29, -29) for side in (1, -1)]  # in points
 
 
 def on_frontier(errors: "pd.Series[float]", rates: "pd.Series[float]") -> list[bool]:
@@ -51,6 +51,7 @@ def error_figure(rows: pd.DataFrame, cards: Cards) -> Figure | None:
         return None
     shown = [name for name in _MARKERS if name in set(rows["arithmetic"])]
     handles = [style.key(f"ran {name}", marker=_MARKERS[name], ls="") for name in shown]
+    handles += [style.key("not probed", marker="X", ls="")] * (not rows["arithmetic"].isin(_MARKERS).all())
     handles += [style.key("the frontier", lw=0.8), style.key("not on it", marker="o", mfc="white", ls="")]
     figure, all_axes = style.panels(len(parts), 1 if len(parts) < 3 else 2, 3, len(handles))
     for axes, ((series, *shape), part) in zip(all_axes, parts, strict=True):
@@ -65,6 +66,8 @@ def error_figure(rows: pd.DataFrame, cards: Cards) -> Figure | None:
         axes.set(xlim=(part["rel_error"].min() / 10, part["rel_error"].max() * 300))
         axes.set(ylim=(part["gflops"].min() / 1.5, part["gflops"].max() * 1.5))
         style.log_ticks(axes.yaxis)
+        axes.xaxis.set_major_formatter(lambda value, _: f"{value:.0e}".replace("e-0", "e-"))
+        axes.xaxis.set_minor_formatter("")
     style.finish(figure, "Speed against error, at the largest size. Half's inputs are rounded beforehand", handles)
     figure.draw_without_rendering()
     for axes, (_, part) in zip(all_axes, parts, strict=True):

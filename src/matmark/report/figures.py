@@ -27,6 +27,8 @@ def draw(records: Sequence[Record]) -> Iterator[tuple[str, Figure]]:
     cards = style.Cards.of(records)
     for suite, figure_of in _OF_SUITES.items():
         frame = cards.named(table(records, suite))
+        if suite == "gemm":
+            frame = frame[frame["mode"] != ""]  # our routes are in the figure of errors
         if (frame["status"] == "ok").any():
             yield suite, figure_of(frame, cards)
     if figure := error_figure(cards.named(table(records, "gemm")), cards):

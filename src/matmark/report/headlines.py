@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from matmark.records.case import PRECISIONS, size_label
 from matmark.records.record import Card, Record
 from matmark.report.promises import named_arithmetic, other_arithmetic
-from matmark.report.words import is_peer, rate_text, sustained_text
+from matmark.report.words import is_peer, rate_text, significant, sustained_text
 
 _MOST_MATRICES = 6
 
@@ -45,14 +45,14 @@ def headlines(records: list[Record], card: Card) -> Iterator[tuple[str, str]]:
         if chosen:
             yield "limits", ", ".join(f"{name} {rate_text(r)}" for name, r in zip(names, chosen, strict=True))
     for precision in PRECISIONS:
-        chosen = [record for record in suites["gemm"] if record.case.precision == precision]
+        chosen = [each for each in suites["gemm"] if each.case.precision == precision and each.case.problem["mode"]]
         normal = [record for record in chosen if record.case.problem["mode"] == "NORMAL"]
         if chosen:
             best = _fastest(normal or chosen)
             place = "" if best.card.model == card.model else " on the host's CPU"
             yield "gemm", f"{best.case.label}: {rate_text(best)}{place}"
-            if sustained := sustained_text(best):
-                yield "", f"sustained: {sustained}"
+            for each in filter(sustained_text, normal or chosen):
+                yield "sustained", f"{each.case.label}: {sustained_text(each)}"
     yield from _arithmetic_headlines(suites["gemm"])
     yield from _sample_headlines(suites)
     for precision in PRECISIONS:
@@ -105,7 +105,7 @@ def _sample_headlines(suites: dict[str, list[Record]]) -> Iterator[tuple[str, st
         yield "tensor", f"{best.case.label}: {rate_text(best)}{_beside_peer(best, peers)}"
     if own := [each for each in suites["batched"] if each.case.kernel == "fused"]:
         best = max(own, key=lambda each: each.case.problem["batch"])
-        rate = f"{best.rate('bytes'):,.0f} GB/s{_beside_peer(best, suites['batched'])}"
+        rate = f"{significant(best.rate('bytes') or 0)} GB/s{_beside_peer(best, suites['batched'])}"
         yield "batched", f"fused, {best.case.problem['batch']:,} products: {rate}"
     if chains := [int(each.case.problem["chain"]) for each in suites["graphs"]]:
         longest = [

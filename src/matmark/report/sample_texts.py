@@ -1,6 +1,7 @@
 """Text reports of the three suites that come from sample programs."""
 
 import itertools
+from collections import Counter
 from collections.abc import Sequence
 
 from matmark.records.record import Record
@@ -20,13 +21,22 @@ def tensor_report(records: Sequence[Record]) -> str:
     lines = []
     for (m, n, _), group in itertools.groupby(records, lambda record: record.case.shape or (0, 0, 0)):
         rows = list(group)
+        kernels = Counter(each.case.kernel for each in rows)
+        numbers = [
+            f"{each.case.problem['method']})"
+            + " (OpenCL)" * (kernels[each.case.kernel] > 1 and each.case.backend == "opencl")
+            for each in rows
+        ]
         place = "GPU" if "thread" not in rows[0].card.model else "CPU"
-        lines.append(f"Timing {m} x {n} matrix-matrix multiplication on {place} with {len(rows)} different methods:")
-        lines += [f"{each.case.problem['method']}) {METHODS.get(each.case.kernel, each.case.kernel)}" for each in rows]
+        lines.append(f"Timing {m} x {n} matrix-matrix multiplication on {place} with {len(kernels)} different methods:")
+        lines += [
+            f"{number} {METHODS.get(each.case.kernel, each.case.kernel)}"
+            for number, each in zip(numbers, rows, strict=True)
+        ]
         lines.append("")
-        for each in rows:
+        for number, each in zip(numbers, rows, strict=True):
             result = f"{each.timing.warm_ms:g}ms" if each.timing else f"{each.status}: {each.reason}"
-            lines.append(f"{each.case.problem['method']}) {result}")
+            lines.append(f"{number} {result}")
         lines.append("")
     return "\n".join(lines)
 

@@ -40,7 +40,11 @@ def _progress_figure(trials: pd.DataFrame) -> Figure:
             look: dict[str, Any] = {"color": colours[size]}
             axes.plot(order, rates.cummax().ffill(), "-" if kernel == "xgemm" else "--", drawstyle="steps-post", **look)
             axes.plot(order, rates, ".", markersize=2.5, alpha=0.5, **look)
-            on_the_axis: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "clip_on": False}
+            on_the_axis: dict[str, Any] = {
+                "transform": axes.get_xaxis_transform(),
+                "clip_on": False,
+                "in_layout": False,
+            }
             axes.plot(order[rates.isna()], [0] * rates.isna().sum(), "x", markersize=3, **on_the_axis, **look)
         axes.xaxis.get_major_locator().set_params(integer=True, nbins=5)  # type: ignore[call-arg]
         axes.yaxis.set_major_formatter("{x:,g}")

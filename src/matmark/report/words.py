@@ -3,17 +3,17 @@
 from matmark.records.record import Outcome
 
 
-def _significant(value: float) -> str:
+def significant(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def _flops_text(gflops: float) -> str:
-    return f"{_significant(gflops / 1000)} TFLOP/s" if gflops >= 1000 else f"{_significant(gflops)} GFLOP/s"
+    return f"{significant(gflops / 1000)} TFLOP/s" if gflops >= 1000 else f"{significant(gflops)} GFLOP/s"
 
 
 def rate_text(outcome: Outcome) -> str:
     gflops = outcome.gflops
-    return f"{_significant(outcome.rate('bytes') or 0)} GB/s" if gflops is None else _flops_text(gflops)
+    return f"{significant(outcome.rate('bytes') or 0)} GB/s" if gflops is None else _flops_text(gflops)
 
 
 def sustained_text(outcome: Outcome) -> str:
@@ -23,7 +23,7 @@ def sustained_text(outcome: Outcome) -> str:
         return ""
     units = {"sustained_clock_mhz": "MHz", "sustained_power_w": "W", "gflop_per_joule": "GFLOP/J"}
     parts = [_flops_text(float(facts["sustained_gflops"]))]
-    parts += [f"{_significant(float(facts[name]))} {unit}" for name, unit in units.items() if name in facts]
+    parts += [f"{significant(float(facts[name]))} {unit}" for name, unit in units.items() if name in facts]
     if cause := facts.get("sustained_throttling"):
         parts.append("not throttled" if cause == "no" else f"throttled ({cause})")
     return ", ".join(parts)

@@ -40,7 +40,7 @@ class Settings(Frozen):
     mirrors: Annotated[list[str], forms.list_of(forms.web_address)] = list(MIRRORS)
     cache: Annotated[Path, BeforeValidator(forms.folder)] = Field(default_factory=forms.default_cache)
     cache_gb: float = Field(10, ge=0)
-    tune_seconds: float = Field(12, ge=0, le=_WEEK_SECONDS)
+    tune_seconds: float = Field(15, ge=0, le=_WEEK_SECONDS)
     tune_clblast: bool = False
     database: Annotated[Path, BeforeValidator(forms.folder)] = Field(default_factory=forms.default_database)
     case_seconds: float = Field(8, gt=0)

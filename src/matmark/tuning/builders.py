@@ -3,7 +3,7 @@
 import queue
 import statistics
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
@@ -80,6 +80,6 @@ class Builders:
         self._seconds.append(time.monotonic() - (opened_at or 0))
         return fault
 
-    def build(self, groups: Sequence[Group], deadline: float) -> list[Outcome | None]:
-        """For each group of one small case: None if it is fit to be timed, or else what became of it."""
-        return list(self._threads.map(self._build, groups, [deadline] * len(groups)))
+    def build(self, groups: Sequence[Group], deadline: float) -> Iterator[Outcome | None]:
+        """Starts at once. For each group of one small case: None if it is fit to be timed, or what became of it."""
+        return self._threads.map(self._build, groups, [deadline] * len(groups))

@@ -44,7 +44,8 @@ class Campaign:
     def _conclude(self, size: int, outcome: Outcome, **facts: Scalar) -> None:
         case = self.subject.winner(size, outcome.case.parameters if outcome.timing else None)
         facts = {**outcome.facts, **facts, "tune_seconds": self.tune_seconds}
-        self.write(outcome.model_copy(update={"case": case, "facts": facts}))
+        # From its fields, since it may be an earlier search's record.
+        self.write(Outcome.model_validate(dict(outcome) | {"case": case, "facts": facts}))
 
     def _pass_over(self, size: int, why: str) -> None:
         reason = f"not searched: {why}; raise it to tune this size"

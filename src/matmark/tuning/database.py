@@ -29,18 +29,20 @@ class Contents(BaseModel):
 def _read(path: Path) -> Contents:
     try:
         content = path.read_bytes()
-        fields = json.loads(content) if content.strip() else {"format": FORMAT}
+        fields = json.loads(content) if content.strip() else {"format": FORMAT, "entries": []}
     except (FileNotFoundError, NotADirectoryError):
         return Contents()
     except OSError as error:
         raise DatabaseError(f"the tuning database {path} cannot be read: {error.strerror}") from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise DatabaseError(f"the tuning database {path} is not JSON ({error}); mend or move it") from None
     version = fields.get("format") if isinstance(fields, dict) else None
     if not isinstance(version, int):
         raise DatabaseError(f"{path} is not a tuning database: it has no format version")
     if version > FORMAT:
         raise DatabaseError(f"{path} has format {version}, but this matmark reads up to {FORMAT}; upgrade matmark")
+    if "entries" not in fields:
+        raise DatabaseError(f"the tuning database {path} is damaged (it has no `entries`); mend or move it")
     try:
         return Contents.model_validate(fields)
     except ValidationError as error:
@@ -72,7 +74,9 @@ class Database:
 
     def same_place(self, one: Entry, other: Entry) -> bool:
         """An imported set has a place of its own, beside the verified entry."""
-        places = {(each.kernel, each.precision, each.size, each.state == "verified") for each in (one, other)}
+        places = {
+            (each.kernel, each.precision, each.size, each.state in ("verified", "wrong")) for each in (one, other)
+        }
         return len(places) == 1 and self.same_device(one, other)
 
     @property

@@ -10,8 +10,8 @@ from matmark.records.case import Frozen, Precision
 from matmark.tuning.identity import Identity
 from matmark.tuning.size_classes import SIZES
 
-# Only a verified entry answers a look-up. The other three are imported sets: not yet run, or run and not taken.
-State = Literal["verified", "unverified", "slower", "rejected"]
+# Only a verified entry answers a look-up. A wrong one was verified once. The last three are imported sets.
+State = Literal["verified", "wrong", "unverified", "slower", "rejected"]
 
 
 def as_text(p: Parameters) -> str:

@@ -43,33 +43,35 @@ def is_measurably_faster(challenger: Outcome, present: Outcome, kind: str) -> bo
     return apart and new.median_ms < (1 - _LEAST_GAIN[kind]) * old.median_ms
 
 
-def other_shapes(p: Parameters) -> list[tuple[Shape, float]]:
-    """Each with its beta. The last has whole tiles, unequal in number; the kernel's M is a row-major product's N."""
-    return [*((shape, 0.5) for shape in _AWKWARD_SHAPES), ((2 * p["NWG"], 3 * p["MWG"], 3 * p["KWG"]), 0)]
+def other_shapes(p: Parameters) -> list[Shape]:
+    """The last two have whole vectors: in tiles of unequal number, and in ragged ones. The kernel's M is our N."""
+    return [*_AWKWARD_SHAPES, (2 * p["NWG"], 3 * p["MWG"], 3 * p["KWG"]), (p["NWG"] + 1, p["MWG"] + 16, p["KWG"] + 16)]
 
 
 def _checked(trials: Trials, finalist: Outcome) -> Outcome:
     """The finalist, or the first check that it fails."""
     parameters = finalist.case.parameters
-    checks = (trials.check(parameters, shape, -1.5, beta) for shape, beta in other_shapes(parameters))
+    checks = (trials.check(parameters, shape, alpha=-1.5, beta=0.5) for shape in other_shapes(parameters))
     return next((outcome for outcome in checks if outcome.status != "ok"), finalist)
 
 
-def _round(trials: Trials, present_set: Parameters, challengers: list[Parameters]) -> Decision:
-    outcomes = trials.time("final", [present_set, *challengers], _sample_seconds(trials))
-    kind, timed_present = trials.subject.device.kind, outcomes[0]
-    ranked = sorted(
-        (index for index, each in enumerate(outcomes) if index and each.timing),
-        key=lambda index: median_ms(outcomes[index]),
-    )
-    faster = [index for index in ranked if is_measurably_faster(outcomes[index], timed_present, kind)]
-    # The slower ones get their turn only if the present set is at fault, and not if it merely could not be tried.
+def _round(trials: Trials, sets: list[Parameters], is_last: bool) -> Decision:
+    """The first of `sets` is the present one. A set that was ever wrong is not tried again: it may have a race."""
+    wrongs = list(map(trials.log.wrong_answer, sets))
+    fit = [each for each, wrong in zip(sets, wrongs, strict=True) if not wrong]
+    timed = iter(trials.time("final", fit, _sample_seconds(trials)) if fit else ())
+    outcomes = [wrong or next(timed) for wrong in wrongs]
+    ranked = sorted(range(1, len(sets)), key=lambda index: median_ms(outcomes[index]))
+    faster = [
+        index for index in ranked if is_measurably_faster(outcomes[index], outcomes[0], trials.subject.device.kind)
+    ]
     for index in (*faster, 0, *(index for index in ranked if index not in faster)):
         if outcomes[index].timing:
             outcomes[index] = _checked(trials, outcomes[index])
         if outcomes[index].timing:
             return Decision(outcomes[index], outcomes[0], outcomes)
-        if index == 0 and outcomes[0].facts.get("short_of_memory"):
+        # Slower sets get their turn only if the present one is at fault. A crash may be chance, until it repeats.
+        if index == 0 and (outcomes[0].status == "skipped" or (outcomes[0].status == "failed" and not is_last)):
             break
     return Decision(None, outcomes[0], outcomes)
 
@@ -77,15 +79,13 @@ def _round(trials: Trials, present_set: Parameters, challengers: list[Parameters
 def decide(trials: Trials, present_set: Parameters, imported: list[Parameters]) -> Decision:
     """Times the leaders and the present set in turns. If a leader proves wrong, the next ones get a round."""
     outcomes: list[Outcome] = []
-    for _ in range(_MOST_ROUNDS):
+    for number in range(1, _MOST_ROUNDS + 1):
         done = {behaviour(present_set), *(behaviour(each.case.parameters) for each in outcomes if not each.timing)}
         leaders = [each.case.parameters for each in trials.log.leaders if behaviour(each.case.parameters) not in done]
-        challengers = {
-            behaviour(each): each for each in (*leaders[:_FINALISTS], *imported) if behaviour(each) not in done
-        }
-        decision = _round(trials, present_set, list(challengers.values()))
+        entrants = {behaviour(each): each for each in (*leaders[:_FINALISTS], *imported) if behaviour(each) not in done}
+        decision = _round(trials, [present_set, *entrants.values()], is_last=number == _MOST_ROUNDS)
         outcomes += decision.outcomes
-        challenger_won = decision.winner not in (None, decision.present)
-        if challenger_won or len(leaders) <= _FINALISTS or all(each.timing for each in decision.outcomes[1:]):
+        had_fair_field = len(leaders) <= _FINALISTS or all(each.timing for each in decision.outcomes[1:])
+        if decision.winner and (decision.winner != decision.present or had_fair_field):
             break
     return Decision(decision.winner, decision.present, outcomes)

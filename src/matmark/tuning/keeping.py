@@ -57,37 +57,35 @@ def _same(one: Parameters, other: Parameters) -> bool:
     return behaviour(one) == behaviour(other)
 
 
+def _renewed(stored: Entry, new: Entry) -> Entry:
+    """Its date, its note and whatever a person added stay."""
+    return stored.model_copy(
+        update={name: getattr(new, name) for name in ("gflops", "driver", "source_hash", "measurements")}
+    )
+
+
 def keep(path: Path, trials: Trials, decision: Decision, seeds: list[dict[str, int]]) -> str:
     """Says what was done."""
     subject, winner, present = trials.subject, decision.winner, decision.present
     with editing(path) as database:
         lookup = Lookup(database, subject.device, subject.kernel, subject.precision)
-        stored = lookup.entry(trials.size)
         if imported := lookup.entry(trials.size, "unverified"):
             _settle_import(database, imported, decision)
-        if (
-            stored
-            and not _same(stored.parameters, present.case.parameters)
-            and lookup.answer(trials.size).level == "device"
-        ):
+        stored = lookup.entry(trials.size) if lookup.answer(trials.size).level == "device" else None
+        if stored and not _same(stored.parameters, present.case.parameters):
             return "kept the entry that another search stored meanwhile"
+        if winner is None and stored and present.status == "wrong":
+            database.put(stored.model_copy(update={"state": "wrong", "gflops": None, "note": present.reason}))
+            return "withdrew the entry, and found nothing right to replace it"
         if winner is None:
             return "stored nothing"
-        stands = _same(winner.case.parameters, present.case.parameters)
-        # A copy of a shipped entry would hide a later release's.
-        if not (
-            stands
-            and stored
-            and stored not in database.own.entries
-            and _same(stored.parameters, winner.case.parameters)
-        ):
-            database.put(_entry(trials, winner, seeds))
-    if stands:
-        return (
-            "kept the entry: nothing was measurably faster"
-            if stored
-            else "stored the default: nothing was measurably faster"
-        )
+        if stored and winner == present:
+            if stored in database.own.entries:  # a copy of a shipped entry would hide a later release's
+                database.put(_renewed(stored, _entry(trials, winner, seeds)))
+            return "kept the entry: nothing was measurably faster"
+        database.put(_entry(trials, winner, seeds))
+    if winner == present:
+        return "stored the default: nothing was measurably faster"
     if not present.timing:
         return f"stored; the set before it is {present.status} ({present.reason})"
     return f"stored: {median_ms(present) / median_ms(winner):.2f}× the set before it"

@@ -3,7 +3,9 @@
 import time
 from collections.abc import Callable, Iterable
 
+from matmark.kernels.xgemm_parameters import Parameters
 from matmark.records.record import Outcome, Record
+from matmark.tuning.builders import OUT_OF_TIME
 from matmark.tuning.space import behaviour
 from matmark.tuning.subject import Subject
 
@@ -42,11 +44,17 @@ class Log:
     @property
     def trials(self) -> list[Outcome]:
         """The search's, one for each set. A set that went wrong at any later stage counts as that."""
-        latest = {}
+        latest: dict[object, Outcome] = {}
         for each in self.outcomes:
-            if each.case.problem["stage"] == "search" or each.status in ("wrong", "failed"):
+            is_trial = each.case.problem["stage"] == "search" and each.reason != OUT_OF_TIME
+            if is_trial or each.status == "failed":
                 latest[behaviour(each.case.parameters)] = each
+        latest |= {behaviour(each.case.parameters): each for each in self.outcomes if each.status == "wrong"}
         return list(latest.values())
+
+    def wrong_answer(self, parameters: Parameters) -> Outcome | None:
+        wrongs = (each for each in self.outcomes if each.status == "wrong")
+        return next((each for each in wrongs if behaviour(each.case.parameters) == behaviour(parameters)), None)
 
     @property
     def leaders(self) -> list[Outcome]:

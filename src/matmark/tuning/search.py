@@ -2,10 +2,12 @@
 
 import random
 import time
+from collections.abc import Iterator
 
 import numpy as np
 
 from matmark.records.case import VALUE_BYTES
+from matmark.records.record import Outcome
 from matmark.suites import xgemm
 from matmark.tuning import final, model
 from matmark.tuning.builders import OUT_OF_TIME, Builders
@@ -29,8 +31,8 @@ class Search:
 
     def _next_batch(self, count: int) -> list[dict[str, int]]:
         log = self._trials.log
-        history = [each for each in log.trials if each.reason != OUT_OF_TIME]
-        tried = {behaviour(each.case.parameters) for each in history}
+        history = log.trials
+        tried = {behaviour(self._seeds[0]), *(behaviour(each.case.parameters) for each in history)}
         batch = [each for each in self._seeds if behaviour(each) not in tried][:count]
         if len(batch) == count:
             return batch
@@ -54,29 +56,37 @@ class Search:
         if outcome.timing:
             self._trial_seconds = (self._trial_seconds + time.monotonic() - started) / 2
 
+    def _end(self, deadline: float) -> float:
+        return deadline - final.seconds_needed(self._trials, self._trial_seconds, self._builders.typical_seconds)
+
+    def _start_building(self, deadline: float) -> tuple[list[dict[str, int]], Iterator[Outcome | None]]:
+        """As large a batch as there is time to build and then to time."""
+        builders, subject, left = self._builders, self._trials.subject, self._end(deadline) - time.monotonic()
+        if left < builders.typical_seconds + self._trial_seconds:
+            return [], iter(())
+        # Two for each builder even out their times, where there is time to spare.
+        count = builders.count * (1 + (left > 10 * builders.typical_seconds > 0))
+        batch = self._next_batch(max(1, min(count, int(left / 2 / self._trial_seconds))))
+        rehearsals = [subject.rehearsal(subject.case("search", self._trials.size, each)) for each in batch]
+        built_by = self._end(deadline) - min(len(batch) * self._trial_seconds, left / 4)
+        return batch, builders.build(rehearsals, built_by)
+
     def run(self, deadline: float) -> None:
         """Leaves time for the final round. The present answer is timed even if there is none left."""
-        trials, builders, started = self._trials, self._builders, time.monotonic()
+        trials, started = self._trials, time.monotonic()
+        batch, building = self._start_building(deadline)
+        trials.prepare()
+        faults = list(building)
         trials.time("search", self._seeds[:1], _SAMPLE_SECONDS)
         # After a crash, the next candidate waits for the operands to be made again.
         patience_seconds = max(_LEAST_PATIENCE_SECONDS, 4 * (time.monotonic() - started))
-        while True:
-            end = deadline - final.seconds_needed(trials, self._trial_seconds, builders.typical_seconds)
-            left = end - time.monotonic()
-            if left < builders.typical_seconds + self._trial_seconds:
-                return
-            # Two for each builder even out their times, where there is time to spare.
-            count = builders.count * (1 + (left > 10 * builders.typical_seconds > 0))
-            batch = self._next_batch(max(1, min(count, int(left / 2 / self._trial_seconds))))
-            if not batch:
-                return
-            cases = [trials.subject.case("search", trials.size, each) for each in batch]
-            built_by = end - min(len(batch) * self._trial_seconds, left / 2)
-            faults = builders.build([trials.subject.rehearsal(case) for case in cases], built_by)
+        while batch:
             for outcome in filter(None, faults):
                 trials.log.add(outcome)
             for parameters, fault in zip(batch, faults, strict=True):
-                if not fault and time.monotonic() < end:
-                    self._time(parameters, max(patience_seconds, 4 * builders.typical_seconds))
-            if time.monotonic() >= built_by:
+                if not fault and time.monotonic() < self._end(deadline):
+                    self._time(parameters, max(patience_seconds, 4 * self._builders.typical_seconds))
+            if any(fault and fault.reason == OUT_OF_TIME for fault in faults):
                 return
+            batch, building = self._start_building(deadline)
+            faults = list(building)

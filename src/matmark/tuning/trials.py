@@ -42,6 +42,9 @@ class Trials:
             self.log.add(outcomes[-1])
         return outcomes
 
+    def prepare(self) -> None:
+        self._runner.prepare(self.subject.screening([], self.size, self._longest_ms))
+
     def time(
         self, stage: Stage, sets: Sequence[Parameters], sample_seconds: float, hang_seconds: float | None = None
     ) -> list[Outcome]:

@@ -8,6 +8,7 @@ from matmark.suites.request import Request
 
 # Our routes for single precision have no mode of their own. Each is measured beside the mode that it competes with.
 ROUTES = {"narrow_fp16": "FAST_16F", "narrow_bf16": "FAST_16BF", "split_fp16": "NORMAL"}
+_PROBE = "../suites/gemm/arithmetic.py"
 KERNELS = ("cublas", "numpy", *ROUTES)
 
 
@@ -26,7 +27,7 @@ def vendor_case(suite: str, device: DeviceInfo, precision: Precision, problem: d
         kernel="numpy" if on_host else "cublas",
         precision=precision,
         problem=problem,
-        source_hash=source_hash("host.py" if on_host else "cublas.py"),
+        source_hash=source_hash("host.py" if on_host else "cublas.py", *[_PROBE] * (suite == "gemm")),
     )
 
 
@@ -42,7 +43,7 @@ def _cases(request: Request, device: DeviceInfo, precision: Precision, mode: str
             kernel=route,
             precision=precision,
             problem={**shape, "mode": ""},
-            source_hash=source_hash("portable.h", "narrow.cu", "narrow.py", "cublas.py"),
+            source_hash=source_hash("portable.h", "narrow.cu", "narrow.py", "cublas.py", _PROBE),
         )
         for route, rival in ROUTES.items()
         if (precision, mode) == ("single", rival)
