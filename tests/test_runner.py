@@ -111,7 +111,7 @@ def test_limits_verify(place):
 
 @pytest.mark.gpu
 def test_cublas_verifies_in_all_nine_pairs(gpu):
-    outcomes = measured(gpu, "gemm", sizes="1,33x65x129,512")
+    outcomes = measured(gpu, "gemm", sizes="1,33x65x129,512", kernels="cublas", sustain_seconds=0)
     assert [outcome.reason for outcome in outcomes if outcome.status != "ok"] == []
     assert len(outcomes) == 27
     assert {outcome.timing.clock for outcome in outcomes} == {"device"}

@@ -7,8 +7,7 @@ from matmark.measure.runner import Runner
 from matmark.pipeline.ledger import Ledger
 from matmark.pipeline.order import Order
 from matmark.pipeline.progress import Progress
-from matmark.records.record import Outcome, Record
-from matmark.tuning.builders import OUT_OF_TIME
+from matmark.records.record import OUT_OF_TIME, Outcome, Record
 from matmark.tuning.campaign import Campaign
 from matmark.tuning.subject import TUNING
 

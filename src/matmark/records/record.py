@@ -9,6 +9,8 @@ from matmark.records.case import Case, Frozen, Scalar
 
 FORMAT = 1
 PUBLISHED_RUN = "published"
+REPEAT_RUN = "reference-repeat"
+OUT_OF_TIME = "the search's time ran out before it was built"  # the reason of a candidate that was never tried
 BAD_STATUSES = ("wrong", "failed")
 
 

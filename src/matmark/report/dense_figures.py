@@ -47,10 +47,11 @@ def _lines(axes: Axes, rows: pd.DataFrame, rate: str, cards: Cards, sizes: list[
         "dashes": {name: dashes for name, (_, dashes) in _LOOKS.items()},
         "markers": {name: marker for name, (marker, _) in _LOOKS.items()},
     }
-    sns.lineplot(
-        rows, x="place", y=rate, hue="series", style="look", palette=cards.colours, estimator=None, legend=False,
-        units="stretch", ax=axes, **looks,
-    )  # fmt: skip
+    if rows[rate].notna().any():
+        sns.lineplot(
+            rows, x="place", y=rate, hue="series", style="look", palette=cards.colours, estimator=None,
+            legend=False, units="stretch", ax=axes, **looks,
+        )  # fmt: skip
     crowded = sum(map(len, sizes)) > 24
     axes.set_xticks(range(len(sizes)), sizes, rotation=45 * crowded, ha="right" if crowded else "center")
     axes.set(yscale="log", title=title, xlabel="", ylabel="", xlim=(-0.4, len(sizes) - 0.6))
@@ -78,12 +79,22 @@ def gemm_figure(rows: pd.DataFrame, cards: Cards) -> Figure:
     return style.finish(figure, title, handles)
 
 
+def _with_shares(rows: pd.DataFrame) -> pd.DataFrame:
+    vendors = rows["gflops"].where(rows["look"] == _VENDOR).groupby([rows["series"], rows["place"]]).transform("max")
+    return rows.assign(share=rows["gflops"] / vendors)
+
+
 def xgemm_figure(rows: pd.DataFrame, cards: Cards) -> Figure:
     frame, sizes = _placed(rows.assign(look=rows["kernel"].map(lambda kernel: kernel if kernel in _LOOKS else _VENDOR)))
     parts = {precision: part for precision in PRECISIONS if len(part := frame[frame["precision"] == precision])}
     handles = [*cards.handles(frame), *_keys(frame)]
-    figure, all_axes = style.panels(len(parts), 3, 2.8, len(handles), sharey=True)
-    for axes, (precision, part) in zip(all_axes, parts.items(), strict=True):
-        _lines(axes, part, "gflops", cards, sizes, precision)
-    _label(all_axes, 3)
+    figure, all_axes = style.panels(2 * len(parts), len(parts), 2.4, len(handles), sharey="row")
+    for upper, lower, (precision, part) in zip(all_axes, all_axes[len(parts) :], parts.items(), strict=False):
+        _lines(upper, part, "gflops", cards, sizes, precision)
+        upper.tick_params(labelbottom=False)
+        style.log_ticks(upper.yaxis)
+        _lines(lower, _with_shares(part), "share", cards, sizes, "")
+        lower.set(yscale="linear", xlabel="Size")
+    all_axes[0].set(ylabel="GFLOP/s")
+    all_axes[len(parts)].set(ylabel="Over the vendor's on the same processor", ylim=(0, None))
     return style.finish(figure, "xgemm beside its peers: median of launches on a cold cache", handles)

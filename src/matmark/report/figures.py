@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from matmark.records.record import Record
+from matmark.records.record import REPEAT_RUN, Record
 from matmark.report import style
 from matmark.report.dense_figures import gemm_figure, xgemm_figure
 from matmark.report.error_figure import error_figure
@@ -24,6 +24,7 @@ _OF_SUITES = {
 
 
 def draw(records: Sequence[Record]) -> Iterator[tuple[str, Figure]]:
+    records = [record for record in records if record.run != REPEAT_RUN]  # it would only cover the reference
     cards = style.Cards.of(records)
     for suite, figure_of in _OF_SUITES.items():
         frame = cards.named(table(records, suite))

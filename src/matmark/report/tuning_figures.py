@@ -1,5 +1,6 @@
 """The searches: how the best rate grew, and what each parameter did to it."""
 
+import textwrap
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from matmark.records.case import PRECISIONS
+from matmark.records.record import OUT_OF_TIME
 from matmark.report import style
 from matmark.report.style import Cards
 
@@ -19,7 +21,7 @@ _MARKERS = dict(zip(PRECISIONS, "^os", strict=True))
 
 def _searches(rows: pd.DataFrame) -> pd.DataFrame:
     """The trials of each class's latest search. Those of another kernel version or driver are not comparable."""
-    trials = rows[rows["stage"] == "search"].sort_values(["date", "seconds"])
+    trials = rows[(rows["stage"] == "search") & (rows["reason"] != OUT_OF_TIME)].sort_values(["date", "seconds"])
     for column in ("source_hash", "driver"):
         trials = trials[trials[column] == trials.groupby(_SEARCH)[column].transform("last")]
     return trials[trials.groupby(_SEARCH)["gflops"].transform("count") >= _FEWEST_TRIALS]
@@ -48,7 +50,7 @@ def _progress_figure(trials: pd.DataFrame) -> Figure:
             axes.plot(order[rates.isna()], [0] * rates.isna().sum(), "x", markersize=3, **on_the_axis, **look)
         axes.xaxis.get_major_locator().set_params(integer=True, nbins=5)  # type: ignore[call-arg]
         axes.yaxis.set_major_formatter("{x:,g}")
-        axes.set_title(f"{series}\n{precision}", fontsize="small")
+        axes.set_title(textwrap.fill(f"{series}, {precision}", 28), fontsize="small")
         axes.set(xlabel="Candidates tried", ylabel="GFLOP/s", ylim=(0, None))
     return style.finish(figure, "The xgemm search: the best rate so far", handles)
 

@@ -13,9 +13,8 @@ from matmark.measure.group import Budget, Group
 from matmark.measure.messages import as_reason
 from matmark.measure.runner import Runner
 from matmark.measure.worker import WorkerHung, WorkerLost
-from matmark.records.record import Outcome
+from matmark.records.record import OUT_OF_TIME, Outcome
 
-OUT_OF_TIME = "the search's time ran out before it was built"
 _TASK = "matmark.tuning.rehearsal:rehearse"
 _MOST_BUILDERS = 16
 _BYTES_FOR_A_BUILDER = 2 << 30  # of the host's memory and the device's, with room left for the operands

@@ -4,8 +4,7 @@ import time
 from collections.abc import Callable, Iterable
 
 from matmark.kernels.xgemm_parameters import Parameters
-from matmark.records.record import Outcome, Record
-from matmark.tuning.builders import OUT_OF_TIME
+from matmark.records.record import OUT_OF_TIME, Outcome, Record
 from matmark.tuning.space import behaviour
 from matmark.tuning.subject import Subject
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from matmark.records.case import VALUE_BYTES
-from matmark.records.record import Outcome
+from matmark.records.record import OUT_OF_TIME, Outcome
 from matmark.suites import xgemm
 from matmark.tuning import final, model
-from matmark.tuning.builders import OUT_OF_TIME, Builders
+from matmark.tuning.builders import Builders
 from matmark.tuning.log import median_ms
 from matmark.tuning.space import Space, behaviour
 from matmark.tuning.trials import Trials
