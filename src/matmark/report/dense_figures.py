@@ -96,5 +96,5 @@ def xgemm_figure(rows: pd.DataFrame, cards: Cards) -> Figure:
         _lines(lower, _with_shares(part), "share", cards, sizes, "")
         lower.set(yscale="linear", xlabel="Size")
     all_axes[0].set(ylabel="GFLOP/s")
-    all_axes[len(parts)].set(ylabel="Over the vendor's on the same processor", ylim=(0, None))
+    all_axes[len(parts)].set(ylabel="Over cuBLAS or NumPy", ylim=(0, None))
     return style.finish(figure, "xgemm beside its peers: median of launches on a cold cache", handles)

@@ -10,6 +10,7 @@ from matmark.report import style
 from matmark.report.dense_figures import gemm_figure, xgemm_figure
 from matmark.report.error_figure import error_figure
 from matmark.report.sample_figures import batched_figure, graphs_figure, tensor_figure
+from matmark.report.saving import save_all
 from matmark.report.spmv_figures import spmv_figures
 from matmark.report.tables import table
 from matmark.report.tuning_figures import tuning_figures
@@ -41,4 +42,4 @@ def draw(records: Sequence[Record]) -> Iterator[tuple[str, Figure]]:
 def write_figures(records: Sequence[Record], folder: Path) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     with style.drawing():
-        return [path for name, figure in draw(records) for path in style.save(figure, folder / name)]
+        return save_all((folder / name, figure) for name, figure in draw(records))

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
@@ -26,7 +25,6 @@ SETTINGS: dict[Any, Any] = {
     "pdf.fonttype": 42,
     "svg.hashsalt": "matmark",
 }
-_UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 
 
 @dataclass(frozen=True)
@@ -91,15 +89,6 @@ def finish(figure: Figure, title: str, handles: list[Line2D]) -> Figure:
     figure.suptitle(title)
     figure.legend(handles=handles, loc="outside lower center", ncols=2, frameon=False)
     return figure
-
-
-def save(figure: Figure, stem: Path) -> list[Path]:
-    files = []
-    for extension, metadata in _UNDATED.items():
-        files.append(stem.with_name(f"{stem.name}.{extension}"))
-        figure.savefig(files[-1], dpi=200, metadata=metadata)
-        figure.set_layout_engine("none")  # laying out is slow, and once is enough
-    return files
 
 
 def drawing() -> Any:
