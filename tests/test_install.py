@@ -39,7 +39,7 @@ def installed(folder, requirement):
 
 
 def check_main_job(folder, output):
-    assert "7 cases, 7 of them new: 7 ok" in output
+    assert "9 cases, 9 of them new: 9 ok" in output
     assert (len(table(folder, "gemm", "published")), len(table(folder, "gemm", "reference"))) == (37, 45)
     assert (folder / "results/figures/xgemm.pdf").stat().st_size > 5000
 

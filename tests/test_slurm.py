@@ -72,4 +72,4 @@ def test_a_matrix_path_never_reaches_a_shell(folder):
 
 
 def test_the_whole_workflow_runs_inside_one_job(folder):
-    assert "1 cases, 1 of them new: 1 ok" in (folder / "inside.log").read_text()
+    assert "2 cases, 2 of them new: 1 ok, 1 unsupported" in (folder / "inside.log").read_text()
