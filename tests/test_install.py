@@ -40,7 +40,7 @@ def installed(folder, requirement):
 
 def check_main_job(folder, output):
     assert "9 cases, 9 of them new: 9 ok" in output
-    assert (len(table(folder, "gemm", "published")), len(table(folder, "gemm", "reference"))) == (37, 45)
+    assert (len(table(folder, "gemm", "published")), len(table(folder, "gemm", "reference"))) == (37, 60)
     assert (folder / "results/figures/xgemm.pdf").stat().st_size > 5000
 
 
