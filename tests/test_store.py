@@ -1,14 +1,17 @@
 import pytest
-from builders import BUDGET, order, put_entry, record, without_job
+from builders import BUDGET, as_gpu, order, put_entry, record, without_job
 from pydantic import ValidationError
 
 from matmark.devices.info import Stack
 from matmark.pipeline.job import as_record, carry_out
 from matmark.pipeline.ledger import Ledger
+from matmark.pipeline.plan import Circumstances, tasks_of
 from matmark.pipeline.progress import Progress
 from matmark.records.case import Case
 from matmark.records.record import Outcome, Timing
 from matmark.records.store import RecordWriter, Store
+from matmark.settings import parse_settings
+from matmark.tuning.database import Database
 
 
 def store(folder, *records):
@@ -121,6 +124,20 @@ def test_a_search_is_due_when_the_budget_the_sizes_or_the_database_change(cpu, t
     assert due() == ["xgemm"]
     put_entry(tmp_path / "db.json", cpu, own.parameters, "unverified", size=32)
     assert due() == ["tuning", "xgemm"]
+
+
+def test_by_default_a_model_with_shipped_entries_is_not_searched(cpu, tmp_path):
+    def searched(device, forced=(), **settings):
+        chosen = {"suites": "xgemm", "precisions": "single", "sizes": "512,4096", "database": tmp_path / "db.json"}
+        search, _ = tasks_of(parse_settings(chosen, settings), Circumstances([tmp_path], forced))
+        return [case.shape[0] for group in Ledger(Store(tmp_path)).pending(search.on(device)) for case in group.cases]
+
+    shipped = Database.open(tmp_path / "db.json").shipped.entries[-1]
+    known = as_gpu(cpu, shipped.device, architecture=shipped.architecture)
+    assert searched(known) == searched(known, tune_seconds="Auto") == []
+    assert searched(known, tune_seconds=15) == searched(known, ["tuning"]) == searched(as_gpu(cpu)) == [512, 4096]
+    put_entry(tmp_path / "db.json", known, shipped.parameters, "unverified", size=512)
+    assert searched(known) == [512]
 
 
 def test_a_back_end_that_is_broken_today_hides_no_time(cpu, tmp_path):

@@ -121,8 +121,6 @@ def xgemm(
     if 0 in shape:
         return np.empty(shape, dtype)
     tuned = Lookup(Database.open(forms.default_database()), info, "xgemm", precision).answer(size_class(*shape))
-    if tuned.parameters["KWG"] * shape[1] > LARGEST_INDEX:
-        tuned.parameters["APART"] = 0  # its test, which must never hold, could overflow into holding
     # Sides with the same remainders take the same build of the kernel.
     sides = (144 + side % 16 for side in operands[1].shape[::-1])
     _require_right(backend, tuple(tuned.parameters.items()), dtype.name, *sides)

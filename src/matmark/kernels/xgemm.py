@@ -29,6 +29,7 @@ def bind_xgemm(
         k = 0  # as in BLAS, A and B are then not read
     if p["KWG"] * m >= 1 << 31 and not p["SERIAL"]:
         p["PACK"] = 1  # read in place, a slice's indices would pass 32 bits
+        p["APART"] = 0  # its test, which must never hold, could overflow into holding
     # There are two builds of a set, so that the tuner can verify both: with whole vectors, and for any shape.
     if p["PACK"] or p["SERIAL"]:
         p["VWK"] = 1

@@ -35,10 +35,16 @@ class Ledger:
     def _lookup(self, order: Order, subject: Subject) -> Lookup:
         return Lookup(self._open(order.request.database), order.device, subject.kernel, subject.precision)
 
+    def _to_search(self, order: Order, subject: Subject) -> list[int]:
+        lookup, spares_shipped = self._lookup(order, subject), order.trusts_shipped and not order.forced
+        return [size for size in order.size_classes if not (spares_shipped and lookup.is_settled_as_shipped(size))]
+
     def groups(self, order: Order) -> list[Group]:
         """All that the order asks for. A search asks for a winner in each size class."""
         if order.suite == TUNING:
-            return [Group(bench="", cases=list(map(each.winner, order.size_classes))) for each in order.subjects]
+            return [
+                Group(bench="", cases=list(map(each.winner, self._to_search(order, each)))) for each in order.subjects
+            ]
         tuned: dict[object, TunedSet] = {}
         for subject in order.subjects if order.suite == "xgemm" else ():
             lookup = self._lookup(order, subject)

@@ -19,6 +19,7 @@ class Task(Frozen):
     request: Request
     budget: Budget
     tune_seconds: float
+    trusts_shipped: bool = False  # a size class with a shipped entry for this very model is not searched
     forced: bool = False
     # Set where planning cannot see the job's drivers and libraries: it names the software instead.
     environment: str | None = None

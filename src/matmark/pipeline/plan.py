@@ -26,6 +26,7 @@ from matmark.suites.request import Request
 from matmark.suites.xgemm import tunable_kernels
 from matmark.tuning.subject import TUNING
 
+_AUTO_TUNE_SECONDS = 15
 _NOTHING_TO_MEASURE = "nothing to measure: `suites`, `kernels`, `precisions` and `modes` have no case in common here"
 
 
@@ -65,11 +66,13 @@ def request_for(settings: Settings, bases: Sequence[Path]) -> Request:
     return Request(matrices=matrices, **settings.model_dump(include=set(Request.model_fields) - {"matrices"}))
 
 
-def _tasks(settings: Settings, circumstances: Circumstances) -> Iterator[Task]:
+def tasks_of(settings: Settings, circumstances: Circumstances) -> Iterator[Task]:
     request = request_for(settings, circumstances.bases)
-    common = {"run": settings.run, "budget": settings.budget, "tune_seconds": settings.tune_seconds}
+    is_auto = settings.tune_seconds is None
+    seconds = _AUTO_TUNE_SECONDS if is_auto else settings.tune_seconds
+    common = {"run": settings.run, "budget": settings.budget, "tune_seconds": seconds, "trusts_shipped": is_auto}
     for suite in settings.suites:
-        tunes = suite == "xgemm" and settings.tune_seconds > 0 and tunable_kernels(request)
+        tunes = suite == "xgemm" and seconds and tunable_kernels(request)
         jobs = SUITES[suite].jobs(request) if any(map(request.wants, SUITES[suite].KERNELS)) else {}
         for name, job in jobs.items():
             for stage in (TUNING, suite) if tunes else (suite,):
@@ -118,7 +121,7 @@ def _due_at(site: Site, tasks: list[Task], ledger: Ledger, results: Path) -> lis
 
 
 def make_plan(settings: Settings, circumstances: Circumstances, store: Store) -> Plan:
-    tasks, ledger = list(_tasks(settings, circumstances)), Ledger(store)
+    tasks, ledger = list(tasks_of(settings, circumstances)), Ledger(store)
     if not tasks:
         raise SettingsError(_NOTHING_TO_MEASURE)
     if not settings.targets:

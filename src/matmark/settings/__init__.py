@@ -40,7 +40,9 @@ class Settings(Frozen):
     mirrors: Annotated[list[str], forms.list_of(forms.web_address)] = list(MIRRORS)
     cache: Annotated[Path, BeforeValidator(forms.folder)] = Field(default_factory=forms.default_cache)
     cache_gb: float = Field(10, ge=0)
-    tune_seconds: float = Field(15, ge=0, le=_WEEK_SECONDS)
+    tune_seconds: Annotated[  # None is `auto`
+        Annotated[float, Field(ge=0, le=_WEEK_SECONDS)] | None, BeforeValidator(forms.none_for_auto)
+    ] = None
     tune_clblast: bool = False
     database: Annotated[Path, BeforeValidator(forms.folder)] = Field(default_factory=forms.default_database)
     case_seconds: float = Field(8, gt=0)

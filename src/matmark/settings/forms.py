@@ -54,6 +54,10 @@ def some_of(choices: Sequence[str]) -> BeforeValidator:
     return BeforeValidator(parse_all)
 
 
+def none_for_auto(value: object) -> object:
+    return None if str(value).strip().lower() == "auto" else value
+
+
 def device_name(word: str) -> str:
     if word.isascii() and word.isdigit():
         return str(int(word))

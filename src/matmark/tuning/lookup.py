@@ -44,6 +44,10 @@ class Lookup:
         """This device's own."""
         return next(filter(self._is_own, self._in_class(size, state)), None)
 
+    def is_settled_as_shipped(self, size: int) -> bool:
+        """Whether this device's entry is a shipped one, which no imported set waits to challenge."""
+        return self.entry(size) in self.database.shipped.entries and not self.entry(size, "unverified")
+
     def _answers(self, size: int) -> Iterator[tuple[str, Parameters]]:
         me, everyone = identity_of(self.device), self._in_class(size, "verified")
         if own := self.entry(size):
