@@ -7,6 +7,7 @@ run: local # the name that measurements are stored under
 
 suites: all # limits, gemm, tensor, xgemm, spmv, batched, graphs
 kernels: all # names or globs, such as `csr_*`
+plugins: # Python files with kernels of your own; see docs/plugins.md
 precisions: [half, single, double]
 modes: [NORMAL, PEDANTIC, FAST_TF32, FAST_16F, FAST_16BF]
 sizes: [32, 512, 1024, 2048, 4096] # N or MxNxK

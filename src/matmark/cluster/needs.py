@@ -6,7 +6,7 @@ from pathlib import Path
 from matmark.pipeline.order import Task
 from matmark.sparse import inputs
 from matmark.sparse.sizes import stored_size
-from matmark.suites.catalog import SUITES
+from matmark.suites.catalog import wanted_kernels
 from matmark.tuning.subject import TUNING
 
 _START_SECONDS = 20
@@ -33,7 +33,7 @@ def seconds_and_bytes(task: Task) -> tuple[float, int]:
     request = task.request
     if task.suite == TUNING:
         return (1 + request.tune_clblast) * (2 * task.tune_seconds + 120), 3 * _BASE_BYTES
-    kernels = sum(map(request.wants, SUITES[task.suite].KERNELS))
+    kernels = len(wanted_kernels(task.suite, request))
     if task.suite == "limits":
         return _START_SECONDS + 30 * kernels, 3 * _BASE_BYTES
     if task.suite in ("tensor", "batched", "graphs"):  # their sizes are fixed

@@ -20,7 +20,7 @@ class Trial:
     check_exact: Callable[[], None]
     check_close: Callable[[], Facts]
     facts: Facts = field(default_factory=dict)
-    check_again: Callable[[], None] = lambda: None  # after it is timed
+    check_again: Callable[[], object] = lambda: None  # after it is timed
     is_timed_on_host: bool = False  # where the cost of launching is the subject
     also_timed: Mapping[str, Launch] = field(default_factory=dict)  # on the host's clock, each giving a fact in ms
 

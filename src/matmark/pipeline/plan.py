@@ -16,12 +16,14 @@ from matmark.measure import readiness
 from matmark.pipeline import environment
 from matmark.pipeline.ledger import Ledger
 from matmark.pipeline.order import Order, Task
+from matmark.plugin.declared import PluginKernel
+from matmark.plugin.listing import list_kernels
 from matmark.records.case import Frozen
 from matmark.records.store import Store
-from matmark.settings import Settings
+from matmark.settings import Settings, forms
 from matmark.sparse.inputs import MatrixInput
 from matmark.sparse.locating import Locator
-from matmark.suites.catalog import SUITES
+from matmark.suites.catalog import KERNELS, SUITES, wanted_kernels
 from matmark.suites.request import Request
 from matmark.suites.xgemm import tunable_kernels
 from matmark.tuning.subject import TUNING
@@ -61,9 +63,29 @@ def locate_matrices(settings: Settings, bases: Sequence[Path]) -> list[MatrixInp
     return Locator(bases, settings.cache / "suitesparse", settings.mirrors).resolve(settings.matrices)
 
 
+def _plugin_kernels(settings: Settings, bases: Sequence[Path]) -> list[PluginKernel]:
+    plugins = list_kernels(settings.plugins, bases, KERNELS, settings.hang_seconds)
+    try:
+        forms.require_kernels(settings.kernels, [*KERNELS, *(each.name for each in plugins)])
+    except SettingsError as error:
+        raise SettingsError(f"kernels: {error}") from None
+    return plugins
+
+
+def _idle_plugins(settings: Settings, tasks: list[Task]) -> list[str]:
+    """A note for each kernel that `suites` leaves out: the suite of a GEMM is easily mistaken."""
+    plugins = tasks[0].request.plugins
+    return [
+        f"{each.name} did not run: it needs the suite {each.suite}."
+        for each in plugins
+        if each.suite not in settings.suites
+    ]
+
+
 def request_for(settings: Settings, bases: Sequence[Path]) -> Request:
     matrices = locate_matrices(settings, bases) if "spmv" in settings.suites else []
-    return Request(matrices=matrices, **settings.model_dump(include=set(Request.model_fields) - {"matrices"}))
+    found = {"matrices": matrices, "plugins": _plugin_kernels(settings, bases)}
+    return Request.model_validate(settings.model_dump(include=set(Request.model_fields)) | found)
 
 
 def tasks_of(settings: Settings, circumstances: Circumstances) -> Iterator[Task]:
@@ -73,7 +95,7 @@ def tasks_of(settings: Settings, circumstances: Circumstances) -> Iterator[Task]
     common = {"run": settings.run, "budget": settings.budget, "tune_seconds": seconds, "trusts_shipped": is_auto}
     for suite in settings.suites:
         tunes = suite == "xgemm" and seconds and tunable_kernels(request)
-        jobs = SUITES[suite].jobs(request) if any(map(request.wants, SUITES[suite].KERNELS)) else {}
+        jobs = SUITES[suite].jobs(request) if wanted_kernels(suite, request) else {}
         for name, job in jobs.items():
             for stage in (TUNING, suite) if tunes else (suite,):
                 own = {"suite": stage, "name": name, "request": job, "forced": stage in circumstances.forced}
@@ -104,7 +126,7 @@ def _plan_here(settings: Settings, tasks: list[Task], ledger: Ledger, use_conda:
     if not any(ledger.groups(order) for order in orders):
         raise SettingsError(_NOTHING_TO_MEASURE)
     fell_back = len(machine.devices) == 1 and "cpu" not in settings.device
-    notes = machine.notes + ["No GPU was found, so device 0 is the CPU."] * fell_back
+    notes = machine.notes + _idle_plugins(settings, tasks) + ["No GPU was found, so device 0 is the CPU."] * fell_back
     notes += dict.fromkeys(
         own[0].device.stacks["opencl"].problem for own in by_device if not own[0].device.has("opencl")
     )
@@ -136,4 +158,4 @@ def make_plan(settings: Settings, circumstances: Circumstances, store: Store) ->
     for each in sites:
         due = _due_at(each.site, within(tasks, each.environment), ledger, store.results)
         allocations += allocations_for(each.site, due, settings.queue_minutes)
-    return Plan(site_tasks=tasks, sites=sites, allocations=allocations)
+    return Plan(site_tasks=tasks, sites=sites, allocations=allocations, notes=_idle_plugins(settings, tasks))

@@ -39,6 +39,7 @@ class Case(Frozen):
     parameters: dict[str, int] = {}
     parameters_from: str | None = None  # the level of the tuning database that answered
     sustain_seconds: float | None = None  # of steady load, after it is timed
+    plugin: str | None = None  # the name of the user's file that gave the kernel
     origin: str | None = None  # a hash of the input's path, by which a later version of the file is known
 
     @model_validator(mode="after")

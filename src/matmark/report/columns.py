@@ -19,7 +19,7 @@ SUITE_COLUMNS = {
     "tensor": ["m", "n", "k", "method"],
     "batched": ["batch", "passes", "gbps", "with_readback_ms"],
     "graphs": ["chain", "nodes"],
-    "xgemm": ["m", "n", "k", "parameters", "parameters_from"],
+    "xgemm": ["m", "n", "k", "parameters", "parameters_from", "plugin", "arithmetic"],
     "tuning": ["m", "n", "k", "parameters", "size_class", "stage", "seconds", "decision"],
     "spmv": [
         "matrix",
@@ -33,6 +33,7 @@ SUITE_COLUMNS = {
         "layout",
         "sha256",
         "note",
+        "plugin",
     ],
 }
 COUNT_COLUMNS = (

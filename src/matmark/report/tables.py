@@ -44,6 +44,7 @@ def _row(record: Record) -> dict[str, object]:
         "date": f"{record.date:%Y-%m-%dT%H:%M:%S%z}" if record.date else None,
         "parameters": parameters_label(case.parameters),
         "parameters_from": case.parameters_from,
+        "plugin": case.plugin,
     }
     if "gflops" in record.facts:
         row["warm_gflops"] = record.facts["gflops"]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
 
 from matmark.errors import SettingsError
 from matmark.measure.group import Budget
@@ -12,7 +12,7 @@ from matmark.records.case import MODES, PRECISIONS, Frozen, Precision
 from matmark.settings import forms
 from matmark.settings.targets import Target, labelled_targets
 from matmark.sparse.suitesparse import MIRRORS
-from matmark.suites.catalog import SUITES
+from matmark.suites.catalog import KERNELS, SUITES
 
 _WEEK_SECONDS = 7 * 24 * 3600
 
@@ -24,9 +24,8 @@ class Settings(Frozen):
     ] = "auto"
     run: Annotated[str, BeforeValidator(forms.run_name)] = "local"
     suites: Annotated[list[str], forms.some_of(list(SUITES))] = list(SUITES)
-    kernels: Annotated[
-        list[str], forms.list_of(lambda word: "*" if word.lower() == "all" else forms.kernel_pattern(word))
-    ] = ["*"]
+    plugins: Annotated[list[str], BeforeValidator(forms.words_or_none)] = []
+    kernels: Annotated[list[str], forms.list_of(lambda word: "*" if word.lower() == "all" else word.lower())] = ["*"]
     precisions: Annotated[list[Precision], forms.some_of(PRECISIONS)] = list(PRECISIONS)
     modes: Annotated[list[str], forms.some_of(MODES)] = list(MODES)
     sizes: Annotated[list[tuple[int, int, int]], forms.list_of(forms.size)] = [
@@ -51,6 +50,13 @@ class Settings(Frozen):
     hang_seconds: float = Field(120, gt=0, le=_WEEK_SECONDS)
     targets: Annotated[dict[str, Target], BeforeValidator(labelled_targets)] = {}
     queue_minutes: float = Field(240, gt=0, le=_WEEK_SECONDS)
+
+    @field_validator("kernels")
+    @classmethod
+    def _name_kernels(cls, patterns: list[str], info: ValidationInfo) -> list[str]:
+        if not info.data.get("plugins"):  # or else planning, which loads them, checks
+            forms.require_kernels(patterns, KERNELS)
+        return patterns
 
     @property
     def budget(self) -> Budget:

@@ -13,7 +13,6 @@ from pydantic import BeforeValidator
 from matmark.errors import SettingsError
 from matmark.records.record import PUBLISHED_RUN
 from matmark.sparse.inputs import LARGEST_INDEX
-from matmark.suites.catalog import KERNELS
 
 
 def unknown(what: str, word: str, choices: Sequence[str]) -> ValueError:
@@ -29,6 +28,10 @@ def words_of(value: object) -> list[str]:
     if not words:
         raise ValueError("the list is empty")
     return words
+
+
+def words_or_none(value: object) -> list[str]:
+    return [] if value == [] or str(value).lower() == "none" else words_of(value)
 
 
 def list_of(parse: Callable[[str], object]) -> BeforeValidator:
@@ -66,10 +69,10 @@ def device_name(word: str) -> str:
     return word.lower()
 
 
-def kernel_pattern(word: str) -> str:
-    if not fnmatch.filter(KERNELS, word.lower()):
-        raise unknown("kernel", word, KERNELS)
-    return word.lower()
+def require_kernels(patterns: Sequence[str], kernels: Sequence[str]) -> None:
+    for pattern in patterns:
+        if not fnmatch.filter(map(str.lower, kernels), pattern):
+            raise unknown("kernel", pattern, kernels)
 
 
 def size(word: str) -> tuple[int, int, int]:

@@ -31,6 +31,11 @@ SUITES: dict[str, Suite] = {
 KERNELS = list(dict.fromkeys(kernel for suite in SUITES.values() for kernel in suite.KERNELS))
 
 
+def wanted_kernels(suite: str, request: Request) -> list[str]:
+    plugged = (each.name for each in request.plugins if each.suite == suite)
+    return list(filter(request.wants, (*SUITES[suite].KERNELS, *plugged)))
+
+
 def wanted_groups(suite: str, request: Request, device: DeviceInfo) -> list[Group]:
     groups = SUITES[suite].groups(request, device)
     narrowed = (group.only([case for case in group.cases if request.wants(case.kernel)]) for group in groups)

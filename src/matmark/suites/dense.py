@@ -116,7 +116,12 @@ class DenseProblem:
         return verify.dense(result, self.reference, limit, typical_element=abs(self.alpha) * mean_square * math.sqrt(k))
 
     def trial(
-        self, backend: Backend, bind: Bind, input_roundoff: float = 0, describe: Callable[[Array], Facts] = lambda _: {}
+        self,
+        backend: Backend,
+        bind: Bind,
+        input_roundoff: float = 0,
+        describe: Callable[[Array], Facts] = lambda _: {},
+        is_checked_again: bool = False,
     ) -> Trial:
         """`describe` adds facts about the verified result."""
         buffers = self._buffers(backend)
@@ -141,5 +146,12 @@ class DenseProblem:
             result = self._run(backend, launch, buffers, self.operands)
             return {"rel_error": self.check(result, input_roundoff), **describe(result)}
 
+        def check_again() -> None:
+            """On the operands as the timed launches left them. It needs a beta of 0."""
+            if is_checked_again:
+                fill_with_nan(backend, buffers[2])
+                launch()
+                self.check(self._widened(backend.read(buffers[2])), input_roundoff)
+
         (m, k), (_, n), _ = self.shapes
-        return Trial(backend, launch, check_exact, check_close, {"flops": 2 * m * n * k})
+        return Trial(backend, launch, check_exact, check_close, {"flops": 2 * m * n * k}, check_again)

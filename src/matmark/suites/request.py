@@ -5,6 +5,9 @@ import math
 from pathlib import Path
 from typing import Literal
 
+from pydantic import TypeAdapter
+
+from matmark.plugin.declared import PluginKernel
 from matmark.records.case import Frozen, Precision
 from matmark.sparse.inputs import MatrixInput
 
@@ -26,6 +29,7 @@ class Request(Frozen):
     sustain_seconds: float
     database: Path
     tune_clblast: bool
+    plugins: list[PluginKernel] = []
     tuned: dict[tuple[str, Precision, int, int], TunedSet] = {}  # by kernel, precision, M and N
 
     def narrowed(self, **fields: object) -> "Request":
@@ -33,7 +37,15 @@ class Request(Frozen):
         return self.model_copy(update={"matrices": [], **fields})
 
     def wants(self, kernel: str) -> bool:
-        return any(fnmatch.fnmatchcase(kernel, pattern) for pattern in self.kernels)
+        return any(fnmatch.fnmatchcase(kernel.lower(), pattern) for pattern in self.kernels)
+
+    def plugins_for(self, suite: str, precision: Precision) -> list[PluginKernel]:
+        return [each for each in self.plugins if each.suite == suite and precision in each.precisions]
+
+    @property
+    def plugin_operands(self) -> dict[str, str]:
+        """How a bench learns of the plugins."""
+        return {"plugins": TypeAdapter(list[PluginKernel]).dump_json(self.plugins).decode()} if self.plugins else {}
 
     @property
     def full_precisions(self) -> list[Precision]:

@@ -6,7 +6,8 @@ import os
 from matmark.devices.info import DeviceInfo
 from matmark.kernels import spmv_names
 from matmark.measure.group import Group
-from matmark.records.case import BackendName, Case
+from matmark.records.case import BackendName, Case, Precision
+from matmark.sparse.inputs import MatrixInput
 from matmark.suites.request import Request
 
 KERNELS = spmv_names.ALL
@@ -33,26 +34,34 @@ def jobs(request: Request) -> dict[str, Request]:
     }
 
 
+def _cases(request: Request, device: DeviceInfo, matrix: MatrixInput, precision: Precision) -> list[Case]:
+    problem: dict[str, int | str] = {"matrix": matrix.name, "sha256": matrix.sha256}
+    cases = [
+        Case(
+            suite="spmv",
+            backend=backend,
+            kernel=kernel,
+            precision=precision,
+            problem=problem,
+            source_hash=spmv_names.hash_of(kernel),
+        )
+        for kernel, backend in _kernels(request, device)
+        if request.wants(kernel)
+    ]
+    cases += [each.case(device, request.backend, precision, problem) for each in request.plugins_for("spmv", precision)]
+    origin = hashlib.sha256(os.fsencode(matrix.name + matrix.source)).hexdigest()[:8]
+    return [case.model_copy(update={"origin": origin}) for case in cases]
+
+
 def groups(request: Request, device: DeviceInfo) -> list[Group]:
-    cache: dict[str, str | int] = {"cache": str(request.cache / "parsed"), "cache_bytes": int(1e9 * request.cache_gb)}
+    common: dict[str, str | int] = {"cache": str(request.cache / "parsed"), "cache_bytes": int(1e9 * request.cache_gb)}
+    common |= request.plugin_operands
     return [
         Group(
             bench="matmark.suites.spmv.bench:SpmvBench",
-            operands={"source": matrix.source, "sha256": matrix.sha256, "tiled": matrix.tiled, **cache},
+            operands={"source": matrix.source, "sha256": matrix.sha256, "tiled": matrix.tiled, **common},
             input_bytes=matrix.size_bytes,
-            cases=[
-                Case(
-                    suite="spmv",
-                    backend=backend,
-                    kernel=kernel,
-                    precision=precision,
-                    problem={"matrix": matrix.name, "sha256": matrix.sha256},
-                    source_hash=spmv_names.hash_of(kernel),
-                    origin=hashlib.sha256(os.fsencode(matrix.name + matrix.source)).hexdigest()[:8],
-                )
-                for kernel, backend in _kernels(request, device)
-                if request.wants(kernel)
-            ],
+            cases=_cases(request, device, matrix, precision),
         )
         for matrix in request.matrices
         for precision in request.full_precisions

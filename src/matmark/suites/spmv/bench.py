@@ -12,10 +12,12 @@ from matmark.kernels.device_matrix import DeviceMatrix
 from matmark.kernels.spmv_dispatch import bind_spmv, explain_auto, format_of
 from matmark.measure import verify
 from matmark.measure.trial import Facts, Trial
+from matmark.plugin.binding import Plugged
 from matmark.records.case import DTYPE_NAMES, Case
 from matmark.sparse.formats import Pattern
 from matmark.suites.spmv import operands
 from matmark.suites.spmv.loading import load
+from matmark.suites.spmv.plugin_trial import plugin_trial
 
 
 class _Loaded:
@@ -29,9 +31,11 @@ class _Loaded:
 
 
 class SpmvBench:
-    def __init__(self, device: Device, source: str, sha256: str, tiled: bool, cache: str, cache_bytes: int) -> None:
+    def __init__(
+        self, device: Device, source: str, sha256: str, tiled: bool, cache: str, cache_bytes: int, plugins: str = ""
+    ) -> None:
         matrix = load(source, sha256, tiled, Path(cache), cache_bytes)
-        self._device = device
+        self._device, self._plugins = device, plugins
         self._pattern = Pattern(matrix)
         self._values = np.ascontiguousarray(matrix.data.real)
         self._dtype: object = None
@@ -59,6 +63,8 @@ class SpmvBench:
         require_dtype(backend, dtype)
         layout = pattern.layout(format_name)
         signs, timed = self._operands_on(backend, dtype)
+        if case.plugin:
+            return plugin_trial(Plugged(self._plugins, case, backend), backend, pattern, signs.on_host, timed.on_host)
         matrix, y = timed.matrix.stored(format_name), timed.y
         launch = bind_spmv(backend, case.kernel, matrix, timed.x, y)
         facts: Facts = {

@@ -42,8 +42,8 @@ def case_of(
     )
 
 
-def group_of(cases: list[Case], shape: Mapping[str, int], alpha: float = 1, beta: float = 0) -> Group:
-    operands = {"dtype": DTYPE_NAMES[cases[0].precision], "alpha": alpha, "beta": beta}
+def group_of(cases: list[Case], shape: Mapping[str, int], alpha: float = 1, beta: float = 0, **more: str) -> Group:
+    operands = {"dtype": DTYPE_NAMES[cases[0].precision], "alpha": alpha, "beta": beta, **more}
     return Group.model_validate({"bench": BENCH, "operands": {**shape, **operands}, "cases": cases})
 
 
@@ -59,6 +59,8 @@ def _cases(request: Request, device: DeviceInfo, precision: Precision, shape: di
     for kernel in tunable_kernels(request):
         yield case_of(device, kernel, precision, shape, request.tuned[kernel, precision, shape["m"], shape["n"]])
     yield vendor_case("xgemm", device, precision, dict(shape))
+    for plugged in request.plugins_for("xgemm", precision):
+        yield plugged.case(device, request.backend, precision, dict(shape))
     modest = [each for each in request.shapes if math.prod(each.values()) <= _IRIS_PRO_WORK]
     if precision == "single" and shape == (modest or request.shapes[:1])[-1]:
         for kernel, parameters in IRIS_PRO.items():
@@ -76,5 +78,5 @@ def groups(request: Request, device: DeviceInfo) -> list[Group]:
                 first.append(group_of(stock, shape))  # once CLBlast has other parameters, its own are lost
             else:
                 cases += stock
-            rest.append(group_of(cases, shape))
+            rest.append(group_of(cases, shape, 1, 0, **request.plugin_operands))
     return first + rest

@@ -3,18 +3,23 @@
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
+from matmark.devices.backend import Array, Buffer, Launch
 from matmark.devices.device import Device
 from matmark.errors import Unsupported
 from matmark.kernels.clblast import bind_clblast
 from matmark.kernels.xgemm import bind_xgemm
 from matmark.measure.trial import Facts, Trial
+from matmark.plugin.binding import Plugged
 from matmark.records.case import Case
 from matmark.suites.dense import Bind, DenseProblem
+from matmark.suites.gemm import arithmetic
 from matmark.suites.gemm.bench import vendor_product
 from matmark.suites.xgemm import STOCK, TUNED_PEER
 
 if TYPE_CHECKING:
     from matmark.devices.opencl import OpenclBackend
+
+_ROUNDOFFS = {"tf32": 2**-11, "fp16": 2**-11, "bf16": 2**-8}
 
 
 def binder(device: Device, case: Case) -> Bind:
@@ -27,12 +32,29 @@ def binder(device: Device, case: Case) -> Bind:
 
 
 class XgemmBench:
-    def __init__(self, device: Device, m: int, n: int, k: int, dtype: str, alpha: float, beta: float) -> None:
+    def __init__(
+        self, device: Device, m: int, n: int, k: int, dtype: str, alpha: float, beta: float, plugins: str = ""
+    ) -> None:
         self.facts: Facts = {}
-        self._device = device
+        self._device, self._plugins = device, plugins
         self._problem = DenseProblem(m, n, k, dtype, alpha, beta)
 
+    def _prepare_plugin(self, case: Case) -> Trial:
+        backend = self._device.backend(case.backend)
+        plugged = Plugged(self._plugins, case, backend)
+
+        def bind(a: Buffer, b: Buffer, c: Buffer, _alpha: float, _beta: float) -> Launch:
+            return plugged.bind(a, b, c)
+
+        def describe(_: Array) -> Facts:
+            return {**plugged.facts, "arithmetic": arithmetic.probe(backend, self._problem, bind)}
+
+        roundoff = _ROUNDOFFS.get(plugged.kernel.narrows_to or "", 0)
+        return self._problem.trial(backend, bind, roundoff, describe, is_checked_again=True)
+
     def prepare(self, case: Case) -> Trial:
+        if case.plugin:
+            return self._prepare_plugin(case)
         if case.backend != "opencl":
             backend = self._device.backend(case.backend)
             bind, library = vendor_product(case)

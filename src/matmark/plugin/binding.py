@@ -1,0 +1,108 @@
+"""Inside the worker: hands a plugin its device and operands, and takes its launch."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+from pydantic import TypeAdapter
+
+from matmark.devices.backend import Backend, Buffer, KernelBackend, Launch, Program, upload
+from matmark.errors import MatmarkError
+from matmark.kernels import sources
+from matmark.plugin.declared import PluginKernel
+from matmark.plugin.loading import files_named, load, located
+from matmark.records.case import DTYPE_NAMES, Case
+
+
+@functools.lru_cache(maxsize=16)
+def _compiled(backend: KernelBackend, source: str, /, **defines: int | str) -> Program:
+    """Kept, so that only a kernel's first set-up pays for compiling."""
+    return backend.build(source, defines)
+
+
+class PluginDevice:
+    """The `device` that a plugin's function gets."""
+
+    def __init__(self, backend: Backend, kernel: PluginKernel, dtype: DTypeLike) -> None:
+        self._backend, self._kernel = backend, kernel
+        self._buffers: list[Buffer] = []  # a launch may hold no more than their addresses
+        self.backend, self.is_cpu, self.dtype = backend.name, backend.traits.is_cpu, np.dtype(dtype)
+        self.queue = getattr(backend, "queue", None)
+
+    def _source(self, name: str) -> str:
+        folder = self._kernel.file.parent
+        if not any((folder / name).resolve() in files_named(folder, each) for each in self._kernel.sources):
+            raise MatmarkError(f"add '{name}' to the kernel's `sources`, so that a change to it measures again")
+        return (folder / name).read_text(encoding="utf-8-sig", errors="replace")
+
+    def build(self, *files: str | Path, text: str = "", **defines: int | str) -> Program:
+        """The declared `files` and then `text`, joined; a portable kernel's after portable.h."""
+        if self.backend == "host":
+            raise MatmarkError('a kernel with backend="host" cannot be compiled; declare another back end')
+        parts = [*(self._source(str(name)) for name in files), text]
+        header = sources.read("portable.h") + "\n#line 1\n" if self._kernel.backend == "portable" else ""
+        defines = {"REAL_BYTES": self.dtype.itemsize, **defines}
+        return _compiled(cast(KernelBackend, self._backend), header + "\n".join(parts), **defines)
+
+    def upload(self, values: ArrayLike) -> Buffer:
+        self._buffers.append(upload(self._backend, np.asarray(values)))
+        return self._buffers[-1]
+
+    def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike | None = None) -> Buffer:
+        sides = tuple(map(int, np.atleast_1d(shape)))
+        self._buffers.append(self._backend.empty(sides, self.dtype if dtype is None else dtype))
+        return self._buffers[-1]
+
+    def array(self, buffer: Buffer) -> Any:
+        """The same memory as an array of CuPy, PyOpenCL or NumPy, for a library's call."""
+        if self.backend == "opencl":
+            import pyopencl.array
+
+            return pyopencl.array.Array(self.queue, buffer.shape, buffer.dtype, data=buffer.handle)
+        return buffer.handle.reshape(-1)[: math.prod(buffer.shape)].reshape(buffer.shape)
+
+
+@contextlib.contextmanager
+def _blaming(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        if isinstance(error, MatmarkError) or type(error).__name__ == "MemoryError":
+            raise
+        raise MatmarkError(located(error, file)) from None
+
+
+class Plugged:
+    """A case's plugin kernel, loaded. `listed` is the group's kernels as JSON."""
+
+    def __init__(self, listed: str, case: Case, backend: Backend) -> None:
+        def is_the_cases(kernel: PluginKernel) -> bool:
+            return (kernel.suite, kernel.name) == (case.suite, case.kernel) and case.precision in kernel.precisions
+
+        self.kernel = next(filter(is_the_cases, TypeAdapter(list[PluginKernel]).validate_json(listed)))
+        binds = [bind for kernel, bind in load(self.kernel.file) if kernel == self.kernel]
+        if not binds:
+            raise MatmarkError(f"{case.plugin}, or what it declares, is not as it was when the run began; run again")
+        self._bind, self._backend, self._dtype = binds[0], backend, DTYPE_NAMES[case.precision]
+        self.facts = {"library": self.kernel.library} if self.kernel.library else {}
+
+    def bind(self, *operands: object) -> Launch:
+        device, file = PluginDevice(self._backend, self.kernel, self._dtype), self.kernel.file
+        with _blaming(file):
+            queue = self._bind(device, *operands)
+        if not callable(queue):
+            raise MatmarkError(f"{file.name}: {self.kernel.name} must return a function that queues the product")
+
+        def launch(_keep_alive: object = (device, operands)) -> None:
+            try:
+                queue()
+            except (Exception, SystemExit):  # the context manager alone would cost each launch a microsecond
+                with _blaming(file):
+                    raise
+
+        return launch
