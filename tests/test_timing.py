@@ -4,7 +4,8 @@ from scipy import stats
 
 from matmark.devices.device import Device
 from matmark.errors import MatmarkError
-from matmark.measure import clocks, median
+from matmark.measure import clocks
+from matmark.records import median
 
 
 @pytest.mark.parametrize("count", [6, 7, 10, 20, 57, 200])

@@ -10,6 +10,7 @@ import typer
 
 from matmark import __version__
 from matmark.errors import MatmarkError
+from matmark.locations import RESULTS
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -19,11 +20,18 @@ app.add_typer(tuning, name="tuning")
 DatabaseOption = Annotated[
     Path | None, typer.Option(help="Your database; by default ~/.local/share/matmark/tuning.json.")
 ]
+DirectoryOption = Annotated[Path, typer.Option("--directory", "-d", help="The working folder, which holds results/.")]
 
 
 class ValueType(StrEnum):
     FLOAT = "float"
     DOUBLE = "double"
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    MARKDOWN = "markdown"
+    JSON = "json"
 
 
 class BackendChoice(StrEnum):
@@ -36,7 +44,9 @@ class BackendChoice(StrEnum):
 def _plain_errors() -> Iterator[None]:
     try:
         yield
-    except MatmarkError as error:
+    except BrokenPipeError:
+        raise
+    except (MatmarkError, OSError) as error:
         typer.echo(f"matmark: {error}", err=True)
         raise typer.Exit(2) from None
 
@@ -84,6 +94,36 @@ def spmv(
     with _plain_errors():
         precision = "single" if value_type == ValueType.FLOAT else "double"
         raise typer.Exit(print_log(file, {"precisions": precision, "device": device, "backend": backend.value}))
+
+
+@app.command()
+def compare(
+    base: Annotated[str, typer.Argument(help="A run, RUN/DEVICE or a folder; with @DATE, as it stood then.")],
+    new: Annotated[str, typer.Argument(help="The same.")],
+    threshold: Annotated[float, typer.Option(help="The least slowdown, in percent, that is a regression.")] = 3,
+    form: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.TEXT,
+    shows_all: Annotated[bool, typer.Option("--all", help="List the unchanged cases too.")] = False,
+    directory: DirectoryOption = Path(),
+) -> None:
+    """Compare two runs. Exits 0 with no regression, 1 with one, and 2 if they cannot be compared."""
+    from matmark.commands.compare import print_comparison
+
+    with _plain_errors():
+        raise typer.Exit(print_comparison((base, new), threshold, form.value, shows_all, directory / RESULTS))
+
+
+@app.command("import")
+def import_logs(
+    files: Annotated[list[Path], typer.Argument(help="Logs of CUSP's spmv, or reports in the A5000's format.")],
+    run: Annotated[str, typer.Option(help="The name to store them under.")],
+    model: Annotated[str | None, typer.Option(help="The card's name, where a log does not give it.")] = None,
+    directory: DirectoryOption = Path(),
+) -> None:
+    """Turn old logs into records. Exits 1 if a line looks like a result but cannot be read, and 2 on a bad file."""
+    from matmark.commands.import_logs import import_logs
+
+    with _plain_errors():
+        raise typer.Exit(import_logs(files, run, model, directory / RESULTS))
 
 
 @tuning.command("show")

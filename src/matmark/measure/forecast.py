@@ -4,8 +4,8 @@ import math
 from collections import defaultdict
 
 from matmark.measure.group import Group
-from matmark.measure.median import FEWEST_SAMPLES
 from matmark.records.case import Case
+from matmark.records.median import FEWEST_SAMPLES
 from matmark.records.record import Outcome
 
 Shape = tuple[int, ...]

@@ -4,9 +4,9 @@ import time
 
 from matmark.devices import nvml
 from matmark.errors import MatmarkError
-from matmark.measure import median
 from matmark.measure.clocks import HostClock, clock_for
 from matmark.measure.trial import Facts, Trial
+from matmark.records import median
 from matmark.records.record import Conditions, Timing
 
 LONGEST_REST_MS = 50

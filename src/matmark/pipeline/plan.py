@@ -40,6 +40,7 @@ class PlannedSite(Frozen):
 class Plan(Frozen):
     """What is asked for, and the jobs that it takes."""
 
+    run: str
     orders: list[Order] = []
     pending: list[Order] = []
     site_tasks: list[Task] = []
@@ -130,7 +131,9 @@ def _plan_here(settings: Settings, tasks: list[Task], ledger: Ledger, use_conda:
     notes += dict.fromkeys(
         own[0].device.stacks["opencl"].problem for own in by_device if not own[0].device.has("opencl")
     )
-    return Plan(orders=orders, pending=[order for own in by_device for order in ledger.due(own)], notes=notes)
+    return Plan(
+        run=settings.run, orders=orders, pending=[order for own in by_device for order in ledger.due(own)], notes=notes
+    )
 
 
 def _due_at(site: Site, tasks: list[Task], ledger: Ledger, results: Path) -> list[Task]:
@@ -158,4 +161,6 @@ def make_plan(settings: Settings, circumstances: Circumstances, store: Store) ->
     for each in sites:
         due = _due_at(each.site, within(tasks, each.environment), ledger, store.results)
         allocations += allocations_for(each.site, due, settings.queue_minutes)
-    return Plan(site_tasks=tasks, sites=sites, allocations=allocations, notes=_idle_plugins(settings, tasks))
+    return Plan(
+        run=settings.run, site_tasks=tasks, sites=sites, allocations=allocations, notes=_idle_plugins(settings, tasks)
+    )

@@ -7,14 +7,18 @@ from datetime import datetime
 from pathlib import Path
 
 from matmark.cluster.allocation import Allocation
+from matmark.cluster.site import Site
 from matmark.locations import RESULTS
+from matmark.measure.messages import as_reason
 from matmark.pipeline.ledger import Ledger
 from matmark.pipeline.order import Order
 from matmark.pipeline.plan import Plan, within
 from matmark.pipeline.stopping import stopping_on_error
+from matmark.records.absence import Absence, write_absences
 from matmark.records.case import Case
 from matmark.records.record import BAD_STATUSES, Record
 from matmark.records.store import Store
+from matmark.report.comparison.odd_cards import FEWEST_CARDS, odd_cards
 from matmark.report.summary import DeviceResult, summarise
 from matmark.tuning.subject import TUNING
 
@@ -45,20 +49,34 @@ def _results(orders: Iterable[Order], ledger: Ledger, started: datetime) -> dict
     return devices
 
 
-def _allocation_problems(plan: Plan, work: Path) -> list[str]:
+def _problems_at(plan: Plan, site: Site, work: Path) -> list[str]:
     problems = []
-    for allocation in plan.allocations:
+    for allocation in (each for each in plan.allocations if each.site == site):
         receipt = allocation_stem(work, allocation).with_suffix(".done")
-        lines = receipt.read_text(encoding="utf-8").splitlines() if receipt.exists() else [_NO_RECEIPT]
-        problems += [f"{allocation.site.name}: {line}" for line in lines]
+        problems += receipt.read_text(encoding="utf-8").splitlines() if receipt.exists() else [_NO_RECEIPT]
     return list(dict.fromkeys(problems))
+
+
+def _silent_cards(plan: Plan, site: Site, work: Path, answering: list[str]) -> list[Absence]:
+    if len(answering) >= site.cards:
+        return []
+    reason = as_reason("; ".join(_problems_at(plan, site, work)))
+    device = "" if site.host else site.label
+    return [Absence(date=plan.started, reason=reason, device=device, host=site.host, present=answering)]
+
+
+def _odd_cards(run: str, results: Path) -> list[str]:
+    """Among all the run's cards, also those that other calls or machines measured."""
+    if len(list((results / "runs" / run).glob("*/"))) < FEWEST_CARDS:
+        return []
+    return [sentence for _, sentence in odd_cards(Store(results).read_suite(run, ".", "").records)]
 
 
 def judge(plan: Plan, results: Path, work: Path) -> tuple[str, bool]:
     """The summary, and whether all is well. `work` holds this call's receipts."""
     ledger = Ledger(Store(results))
     devices = _results(plan.orders, ledger, plan.started)
-    expected, measured = Counter[str](), Counter[str]()
+    expected, measured, absences = Counter[str](), Counter[str](), []
     for planned in plan.sites:
         site, tasks = planned.site, within(plan.site_tasks, planned.environment)
         orders = (task.on(each, site.label_for(each)) for each in site.known_devices(results) for task in tasks)
@@ -66,11 +84,19 @@ def judge(plan: Plan, results: Path, work: Path) -> tuple[str, bool]:
         for result in found.values():
             result.in_fleet = bool(site.host)
         devices |= found
+        absences += _silent_cards(plan, site, work, list(found))
         fleet = f"Cards of '{site.label}'" if site.host else "Targets"
         expected[fleet] += site.cards
         measured[fleet] += sum(result.is_measured for result in found.values())
-    problems = _allocation_problems(plan, work)
+    absences += [
+        Absence(date=plan.started, reason="the job did not finish", device=label, cases=result.missing)
+        for label, result in devices.items()
+        if result.missing
+    ]
+    write_absences(results / "runs" / plan.run, work.name, absences)
+    problems = [f"{each.site.name}: {line}" for each in plan.sites for line in _problems_at(plan, each.site, work)]
     notes = [*problems, *(f"{name}: {measured[name]} of {count} measured." for name, count in expected.items())]
+    notes += _odd_cards(plan.run, results)
     well = not problems and measured == expected and all(result.is_complete for result in devices.values())
     if not well:
         notes.append("The same command again retries only what is wrong, failed or missing.")

@@ -86,3 +86,8 @@ class Record(Outcome):
     job: str | None = None  # cases with the same one were timed together
     matmark: str = ""
     date: AwareDatetime | None = None
+
+    @property
+    def is_printed(self) -> bool:
+        """Whether it was read from a report or a log, and not measured by matmark."""
+        return self.timing.clock == "published" if self.timing else self.date is None

@@ -70,30 +70,43 @@ class Store:
     results: Path
     shipped: Path | None = None  # another results folder, which lends its published figures and reference runs
 
-    def _run_folders(self) -> list[Path]:
+    def run_folders(self) -> list[Path]:
         folders = [self.results / PUBLISHED_RUN, *sorted((self.results / "runs").glob("[!.]*"))]
         if self.shipped and self.shipped.resolve() != self.results.resolve():
             folders += [self.shipped / PUBLISHED_RUN, *sorted((self.shipped / "runs").glob("reference*"))]
         return folders
 
-    def _files(self, folders: list[Path], within: str = "") -> list[tuple[Path, Path]]:
-        """Each with its run's folder."""
-        found = ((folder, path) for folder in folders for path in sorted((folder / within).rglob("[!.]*.json*")))
-        return [(folder, path) for folder, path in found if path.suffix in (".json", ".jsonl")]
-
     def read(self) -> Snapshot:
-        return _snapshot(self._files(self._run_folders()))
+        return _snapshot(_files(self.run_folders()))
 
     def read_suite(self, run: str, device: str, suite: str) -> Snapshot:
-        return _snapshot(self._files([self.results / "runs" / run], f"{device}/{suite}"))
+        return _snapshot(_files([self.results / "runs" / run], f"{device}/{suite}"))
 
     def digest(self) -> str:
         """Changes whenever a record is added or removed."""
-        files = self._files(self._run_folders())
+        files = _files(self.run_folders())
         listing = [
             (str(path.relative_to(run.parent)), (stat := path.stat()).st_size, stat.st_mtime_ns) for run, path in files
         ]
         return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
+
+
+def _files(folders: list[Path], within: str = "") -> list[tuple[Path, Path]]:
+    """Each with its run's folder."""
+    found = ((folder, path) for folder in folders for path in sorted((folder / within).rglob("[!.]*.json*")))
+    return [(folder, path) for folder, path in found if path.suffix in (".json", ".jsonl")]
+
+
+def read_folder(folders: list[Path], until: datetime | None = None) -> Snapshot:
+    """The records at any depth of any folders, as they stood at `until`."""
+    snapshot = Snapshot()
+    for _, path in _files(folders):
+        run, device, suite = ("", "", "", *path.resolve().parts[:-1])[-3:]
+        for record in _read_file(path, snapshot.problems):
+            if until is None or record.date is None or record.date <= until:
+                is_in_place = suite == record.case.suite and run
+                snapshot.add(record.model_copy(update={"run": run, "device": device}) if is_in_place else record)
+    return snapshot
 
 
 def _snapshot(files: list[tuple[Path, Path]]) -> Snapshot:

@@ -41,7 +41,7 @@ def _result_line(outcome: Outcome) -> str:
     if outcome.timing is None:
         return f"\t{kernel:<20}: {outcome.status}: {outcome.reason}"
     gflops = outcome.facts.get("gflops", outcome.rate("flops", warm=True))
-    gbps = outcome.facts.get("gbps", outcome.rate("bytes", warm=True))
+    gbps = outcome.facts.get("gbps", outcome.rate("bytes", warm=True) or 0)
     # CUSP's "L2 error" is the square of the relative error.
     error = float(outcome.facts.get("l2_error_printed", float(outcome.facts.get("rel_error", 0)) ** 2))
     rates = f"{gflops:5.2f} GFLOP/s {gbps:5.1f} GB/s"

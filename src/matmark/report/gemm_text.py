@@ -4,9 +4,11 @@ import itertools
 from collections.abc import Iterator, Sequence
 
 from matmark.records.case import size_label
-from matmark.records.record import PUBLISHED_RUN, Record
+from matmark.records.record import Record
 from matmark.report.promises import named_arithmetic, other_arithmetic
 from matmark.report.words import sustained_text
+
+TRUE_MSE = "MSE is the true mean"
 
 
 def _lines(record: Record) -> Iterator[str]:
@@ -26,8 +28,8 @@ def _lines(record: Record) -> Iterator[str]:
 def gemm_report(records: Sequence[Record]) -> str:
     measured = [record for record in records if record.status == "ok"] or records
     lines = [f"{measured[0].card.model} results:"]
-    if records[0].run != PUBLISHED_RUN:
-        lines.insert(0, "# MSE is the true mean over all elements, against PEDANTIC; nan where there is no PEDANTIC.")
+    if not any("mse_printed" in record.facts for record in records):
+        lines.insert(0, f"# {TRUE_MSE} over all elements, against PEDANTIC; nan where there is no PEDANTIC.")
     lines.append("PREC SIZE MATH MODE MSE GFLOPS")
     for precision, rows in itertools.groupby(records, lambda record: record.case.precision):
         lines += [f"{precision.capitalize()} precision", "-" * 47]

@@ -10,10 +10,9 @@ from matmark.records.case import MODES, PRECISIONS, parameters_label
 from matmark.records.record import PUBLISHED_RUN, Record
 from matmark.report.columns import COUNT_COLUMNS, SUITE_COLUMNS, columns_of
 from matmark.report.cusp_log import kernel_rank
+from matmark.report.markup import spreadsheet_text
 from matmark.report.payoff import payoffs
 from matmark.report.words import is_peer
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def _row(record: Record) -> dict[str, object]:
@@ -79,18 +78,12 @@ def table(records: Sequence[Record], suite: str) -> pd.DataFrame:
     return frame.astype({name: "Int64" for name in COUNT_COLUMNS if name in frame})
 
 
-def _as_text(value: object) -> object:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS) else value
+def write_csv(frame: pd.DataFrame, path: Path) -> Path:
+    words = {str(name): frame[name].map(spreadsheet_text) for name in frame.select_dtypes(exclude="number")}
+    frame.assign(**words).to_csv(path, index=False, float_format="%.9g", lineterminator="\n")
+    return path
 
 
 def write_tables(records: Sequence[Record], folder: Path) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
-    files = []
-    for suite in SUITE_COLUMNS:
-        frame = table(records, suite)
-        for name in frame.select_dtypes(exclude="number"):
-            frame[name] = frame[name].map(_as_text)
-        files.append(folder / f"{suite}.csv")
-        frame.to_csv(files[-1], index=False, float_format="%.9g", lineterminator="\n")
-    return files
+    return [write_csv(table(records, suite), folder / f"{suite}.csv") for suite in SUITE_COLUMNS]

@@ -1,0 +1,23 @@
+"""`matmark compare`."""
+
+import math
+from pathlib import Path
+
+from matmark.errors import SettingsError
+from matmark.locations import SHIPPED_RESULTS
+from matmark.records.store import Store
+from matmark.report.comparison import wording
+from matmark.report.comparison.runs import compare
+from matmark.report.comparison.sides import read_side
+
+_FORMS = {"text": wording.as_text, "markdown": wording.as_markdown, "json": wording.as_json}
+
+
+def print_comparison(sides: tuple[str, str], threshold: float, form: str, shows_all: bool, results: Path) -> int:
+    """Returns 1 if there is a regression."""
+    if not 0 <= threshold < math.inf:
+        raise SettingsError(f"--threshold is a percentage of 0 or more, not {threshold:g}")
+    base, new = (read_side(side, Store(results, SHIPPED_RESULTS)) for side in sides)
+    comparison = compare(base, new, threshold)
+    print(_FORMS[form](comparison, shows_all), end="")
+    return int(comparison.regressions > 0)

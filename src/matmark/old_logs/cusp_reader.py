@@ -1,0 +1,140 @@
+"""Reads logs of CUSP's spmv program, line by line."""
+
+import re
+from pathlib import Path
+
+from matmark.old_logs.found import NUMBER, STATUS, Table, Unreadable, add, card_of, positive, require_card
+from matmark.records.case import Case, Scalar
+from matmark.records.record import Card, Outcome, Timing
+from matmark.sparse.cusp import KERNEL_FORMATS
+from matmark.sparse.inputs import GENERATED, SUITESPARSE, TILED, matrix_name
+
+_KERNEL = r"(?P<kernel>[a-z][\w.+-]*) ?: ?"
+_RESULT = re.compile(
+    rf"{_KERNEL}(?P<ms>{NUMBER}) ms \( ?(?P<gflops>{NUMBER}) GFLOP/s (?P<gbps>{NUMBER}) GB/s ?\)"
+    rf"(?: \[L2 error (?P<error>{NUMBER})\])?",
+    re.IGNORECASE,
+)
+_NO_TIME = re.compile(rf"{_KERNEL}(?P<status>{STATUS}): (?P<reason>.+)", re.IGNORECASE)
+_REFUSAL = re.compile(r"Refusing to convert to (\S+) format", re.IGNORECASE)
+_MATRIX = re.compile(
+    r"(Read|Generated) matrix \((.*?)(?:, SHA-256 (\w+), measured [-0-9: ]+)?\) "
+    r"with shape \(([0-9]{1,12}), ?([0-9]{1,12})\) and ([0-9]{1,12}) entries"
+)
+_LIKE_A_RESULT = re.compile(
+    rf"GFLOP/s|GB/s|L2 error|Refusing to|No results for matrix|[0-9] ms \(|^\W*({'|'.join(KERNEL_FORMATS)}) ?(:|[0-9])",
+    re.IGNORECASE,
+)
+_PRECISIONS = {"float": "single", "double": "double"}
+_BACKENDS = {"CUDA": "cuda", "OpenCL": "opencl", "SciPy": "host"}
+_LARGEST_L2_ERROR = 1e-3  # a relative error of 3%
+
+
+def _name_of(verb: str, text: str) -> str:
+    if verb == "Generated":
+        return GENERATED + text
+    return text if text.startswith((TILED, SUITESPARSE)) else matrix_name(Path(text.replace("\\", "/")))
+
+
+class CuspReader:
+    def __init__(self, card: Card | None) -> None:
+        self.tables: list[Table] = []
+        self._given_card, self._card = card, card
+        self._listed: dict[str, dict[str, str]] = {}
+        self._precision, self._backend, self._is_new = "", "cuda", True
+        self._problem: dict[str, int | str] = {}
+        self._sizes: dict[str, Scalar] = {}
+
+    def _case(self, kernel: str) -> Case:
+        if not self._problem:
+            raise Unreadable("no `Read matrix (…) with shape (…) and … entries` line that can be read comes before it")
+        if not self._precision:
+            raise Unreadable("no line before it gives the precision; add `Computing SpMV with 'double' values.`")
+        backend = "cuda" if kernel.startswith("cusparse") else "host" if kernel.startswith("scipy") else self._backend
+        fields = {"backend": backend, "kernel": kernel, "precision": self._precision, "problem": self._problem}
+        return Case.model_validate({"suite": "spmv", **fields})
+
+    def _timed(self, found: re.Match[str]) -> Outcome:
+        case, error = self._case(found["kernel"]), float(found["error"] or 0)
+        if not 0 <= error <= _LARGEST_L2_ERROR:
+            reason = f"the log gives an L2 error of {found['error']}"
+            return Outcome(case=case, status="wrong", reason=reason, facts=self._sizes)
+        time_ms, flops = positive(found["ms"], "time"), 2 * int(self._sizes["entries"])
+        gflops, gbps = float(found["gflops"]), float(found["gbps"])
+        # The time has four decimals, and the rate two.
+        if not abs(gflops * time_ms - flops / 1e6) <= 1e-4 * gflops + 0.01 * time_ms + 1e-3 * flops / 1e6:
+            raise Unreadable(f"{time_ms:g} ms for {flops // 2:,} entries is not {found['gflops']} GFLOP/s")
+        if not 0 <= gbps < float("inf"):
+            raise Unreadable(f"it gives {found['gbps']} GB/s")
+        facts = {**self._sizes, "flops": flops}
+        facts |= {name: rate for name, rate in (("gflops", gflops), ("gbps", gbps)) if rate}  # 0.00 is only "slow"
+        facts |= {"l2_error_printed": error} if found["error"] else {}
+        timing = Timing(median_ms=time_ms, warm_ms=time_ms, clock="published")
+        return Outcome(case=case, status="ok", timing=timing, facts=facts)
+
+    def _outcomes(self, line: str) -> list[Outcome]:
+        if found := _RESULT.fullmatch(line):
+            return [self._timed(found)]
+        if found := _REFUSAL.fullmatch(line):
+            name = found[1].lower()
+            cases = [self._case(kernel) for kernel in (name, *[f"{name}_tex"] * (name in KERNEL_FORMATS))]
+            reason = (
+                f"CUSP refused to convert {self._problem['matrix']} to {found[1].upper()}, which would waste memory"
+            )
+            return [Outcome(case=case, status="refused", reason=reason, facts=self._sizes) for case in cases]
+        if self._problem and (found := _NO_TIME.fullmatch(line)):
+            fields = {"status": found["status"].lower(), "reason": found["reason"], "facts": self._sizes}
+            return [Outcome.model_validate({**fields, "case": self._case(found["kernel"])})]
+        if _LIKE_A_RESULT.search(line):
+            raise Unreadable("expected a result such as `hyb : 1.0365 ms ( 22.45 GFLOP/s 229.7 GB/s) [L2 error 0.0]`")
+        return []
+
+    def _choose(self, number: str) -> None:
+        self._card, self._problem = self._given_card, {}
+        if listed := self._listed.get(number):
+            memory = listed.get("Total amount of global memory")
+            revision = ".".join(filter(None, (listed.get(f"{part} revision number") for part in ("Major", "Minor"))))
+            self._card = card_of(listed["model"], int(memory) if memory else None, revision)
+
+    def _read_matrix(self, line: str) -> None:
+        self._problem, self._is_new = {}, True
+        if not (found := _MATRIX.search(line)):
+            raise Unreadable("expected `Read matrix (NAME) with shape (ROWS,COLUMNS) and COUNT entries`")
+        self._problem = {"matrix": _name_of(found[1], found[2])} | ({"sha256": found[3]} if found[3] else {})
+        self._sizes = dict(zip(("rows", "cols", "entries"), map(int, found.groups()[3:]), strict=True))
+
+    def _read_heading(self, line: str) -> bool:
+        if found := re.search(r"Computing SpMV with \W?(\w+)\W? values", line):
+            # Nothing of the run before holds any longer.
+            self._precision, self._backend, self._listed = _PRECISIONS.get(found[1], ""), "cuda", {}
+            self._choose("")
+        elif found := re.search(r"spmv\b.*--value_type=(\w+)", line):
+            self._precision, self._listed = _PRECISIONS.get(found[1], ""), {}
+            self._choose("")
+        elif found := re.search(r"devices? supporting (CUDA|OpenCL|SciPy)", line):
+            self._backend, self._listed = _BACKENDS[found[1]], {}
+        elif found := re.fullmatch(r'Device ([0-9]+): ["“](.+)["”]', line):
+            self._listed[found[1]] = {"model": found[2]}
+            self._choose(found[1] if len(self._listed) == 1 else "")
+        elif found := re.fullmatch(
+            r"(M\w+ revision number|Total amount of global memory): ([0-9]{1,18})( bytes)?", line
+        ):
+            next(reversed(self._listed.values()), {})[found[1]] = found[2]
+        elif found := re.fullmatch(r"Running on Device ([0-9]+)", line):
+            self._choose(found[1])
+        elif re.search(r"(Read|Generated) matrix \(", line):
+            self._read_matrix(line)
+        else:
+            return False
+        return True
+
+    def read(self, number: int, line: str) -> bool:
+        """Whether the line was one of this format's."""
+        if self._read_heading(line):
+            return True
+        outcomes = self._outcomes(line)
+        for outcome in outcomes:
+            card = require_card(self._card, '`Device 0: "GeForce GTX 680"` and `Running on Device 0`')
+            add(self.tables, card, number, outcome, self._is_new)
+            self._is_new = False
+        return bool(outcomes)

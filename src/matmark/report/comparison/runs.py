@@ -1,0 +1,150 @@
+"""Compares two sides, card by card."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from matmark.errors import MatmarkError
+from matmark.records.absence import Absence
+from matmark.records.case import parameters_label
+from matmark.records.record import Record
+from matmark.report.comparison.changes import REGRESSIONS, Change, judge_pairs
+from matmark.report.comparison.pairing import Pair, card_of, pair_cases, pair_devices
+from matmark.report.comparison.sides import Side
+
+
+@dataclass(frozen=True)
+class Difference:
+    what: str
+    base: str
+    new: str
+    cases: int
+
+
+@dataclass(frozen=True)
+class CardComparison:
+    base: str
+    new: str | None  # None for a card that was asked for and did not answer
+    model: str
+    changes: list[Change]
+    provenance: list[Difference]
+    only_in_base: list[Record]
+    only_in_new: list[Record]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    base: Side
+    new: Side
+    threshold_percent: float
+    cards: list[CardComparison]
+    cards_only_in_base: list[str]
+    cards_only_in_new: list[str]
+
+    @property
+    def regressions(self) -> int:
+        return sum(change.verdict in REGRESSIONS for card in self.cards for change in card.changes)
+
+
+def _provenance(record: Record) -> dict[str, str]:
+    case, conditions = record.case, record.conditions
+    library = str(record.facts.get("library", ""))
+    return {
+        "model": record.card.model,
+        "card": record.card.id,
+        "host": record.card.host or "",
+        "driver": record.driver,
+        "back end": case.backend,
+        "matmark": record.matmark,
+        **record.libraries,
+        "library": library,
+        "environment": record.environment or "",
+        "kernel source": case.source_hash,
+        "parameters": parameters_label(case.parameters),
+        "arithmetic": str(record.facts.get("arithmetic", "")),
+        "clock": record.timing.clock if record.timing else "",
+        "throttling": ", ".join(conditions.throttling) if conditions else "",
+        "other processes": "yes" if conditions and conditions.other_processes else "",
+    }
+
+
+def _differences(pairs: Sequence[Pair]) -> list[Difference]:
+    counts: dict[tuple[str, str, str], int] = defaultdict(int)
+    for base, new in (pair for pair in pairs if pair[0].timing and pair[1].timing):
+        before, after = _provenance(base), _provenance(new)
+        for name in before | after:
+            one, other = before.get(name, ""), after.get(name, "")
+            if one != other:
+                if name == "parameters" and one and other:  # only those that differ
+                    one, other = (
+                        " ".join(w for w in a.split() if w not in b.split()) for a, b in ((one, other), (other, one))
+                    )
+                counts[name, one or "none", other or "none"] += 1
+    return [Difference(*key, count) for key, count in counts.items()]
+
+
+def _is_answered(absence: Absence, records: Sequence[Record]) -> bool:
+    return any(each.date and each.date >= absence.date for each in records)
+
+
+def _why_card_is_lost(label: str, base: list[Record], new: Side) -> str:
+    """Empty unless the new side asked for the card, and has heard nothing of it since."""
+    for absence in sorted(new.absences, key=lambda each: each.date, reverse=True):
+        at_its_host = bool(absence.host) and absence.host == card_of(base).host and label not in absence.present
+        is_meant = at_its_host or (absence.device == label and not absence.cases)
+        if is_meant and not _is_answered(absence, new.devices.get(label, [])):
+            return absence.reason
+    return ""
+
+
+def _missing_cases(label: str, new: Side) -> Iterator[tuple[object, str]]:
+    records = {each.case.key: [each] for each in new.devices[label]}
+    for absence in (each for each in new.absences if each.device == label):
+        for case in absence.cases:
+            if not _is_answered(absence, records.get(case.key, [])):
+                yield case.key, absence.reason
+
+
+def _lost(records: Sequence[Record], reason: str) -> list[Change]:
+    return [Change(each, None, "lost", f"missing: {reason}") for each in records if each.timing]
+
+
+def _compare_cards(base: list[Record], labels: tuple[str, str], new: Side, threshold_percent: float) -> CardComparison:
+    missing = dict(_missing_cases(labels[1], new))
+    lost = [change for each in base if each.case.key in missing for change in _lost([each], missing[each.case.key])]
+    kept = ([each for each in records if each.case.key not in missing] for records in (base, new.devices[labels[1]]))
+    pairs, only_in_base, only_in_new = pair_cases(*kept)
+    model = " → ".join(dict.fromkeys(card_of(records).model for records in (base, new.devices[labels[1]])))
+    changes = lost + judge_pairs(pairs, threshold_percent)
+    return CardComparison(*labels, model, changes, _differences(pairs), only_in_base, only_in_new)
+
+
+def compare(base: Side, new: Side, threshold_percent: float) -> Comparison:
+    silent = {label: why for label, records in base.devices.items() if (why := _why_card_is_lost(label, records, new))}
+    # A card that replaces a silent one in its slot takes its place, but one elsewhere does not.
+    answering = {label: records for label, records in new.devices.items() if label not in silent}
+    slots = {(card.host, card.pci) for card in map(card_of, answering.values()) if card.pci}
+    silent = {
+        label: why
+        for label, why in silent.items()
+        if ((card := card_of(base.devices[label])).host, card.pci) not in slots
+    }
+    pairs = pair_devices({label: records for label, records in base.devices.items() if label not in silent}, answering)
+    cards = [
+        CardComparison(label, None, card_of(base.devices[label]).model, _lost(base.devices[label], why), [], [], [])
+        for label, why in silent.items()
+    ]
+    cards += [_compare_cards(base.devices[labels[0]], labels, new, threshold_percent) for labels in pairs]
+    if not any(change.verdict != "no time" for card in cards for change in card.changes):
+        raise MatmarkError(_nothing_in_common(base, new, bool(cards)))
+    only_in_base = sorted(base.devices.keys() - {card.base for card in cards})
+    return Comparison(
+        base, new, threshold_percent, cards, only_in_base, sorted(answering.keys() - {card.new for card in cards})
+    )
+
+
+def _nothing_in_common(base: Side, new: Side, has_cards: bool) -> str:
+    if has_cards:
+        return f"'{base.name}' and '{new.name}' have no timed case in common"
+    listed = "; ".join(f"'{side.name}' has {', '.join(side.devices) or 'none'}" for side in (base, new))
+    return f"the two have no card or model in common ({listed}); name one device of each, as RUN/DEVICE"
