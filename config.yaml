@@ -29,6 +29,13 @@ sample_seconds: 0.4 # sampling a case ends here, even if its median is not yet k
 sustain_seconds: 2 # steady load after each gemm case of the largest size; 0 for none
 hang_seconds: 120 # a step that takes longer has hung, and its case fails
 
+# What the figures, the paper's tables and the page show. See docs/paper.md.
+figure_runs: auto # names or globs; auto is all but reference-repeat
+figure_devices: auto # devices' folders or models, or globs; auto is all
+figure_width: column # `column`, `page`, or a size such as 3.3in, 85mm or 240pt
+figure_height: 9in # a figure that would be taller continues in NAME-2
+baseline: auto # the kernels that speed-ups are over; auto is the vendor's
+
 # For --profile profiles/slurm: a label for each kind of GPU. See docs/cluster.md.
 targets:
 #  a100: {partition: gpu, gpu_model: a100}

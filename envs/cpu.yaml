@@ -4,6 +4,7 @@ channels:
 dependencies:
   - python=3.12
   - filelock=4.2.0
+  - jinja2=3.1.6
   - matplotlib-base=3.11.2
   - numpy=2.5.4
   - nvidia-ml-py=13.595.45
@@ -16,5 +17,4 @@ dependencies:
   - pyyaml=6.0.3
   - scikit-learn=1.9.1
   - scipy=1.18.1
-  - seaborn-base=0.13.2
   - threadpoolctl=3.7.0

@@ -1,6 +1,7 @@
 """Small records, requests and orders for tests."""
 
-from datetime import UTC, datetime
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 
@@ -18,11 +19,12 @@ BUDGET = Budget(case_seconds=60, hang_seconds=120, sample_seconds=0.01)
 
 
 def record(time_ms=1.0, day=1, status="ok", case=None, **fields):
+    timing = Timing(median_ms=time_ms, low_ms=0.99 * time_ms, high_ms=1.01 * time_ms, warm_ms=time_ms / 2, clock="host")
     defaults = {
         "case": case or Case(suite="limits", backend="opencl", kernel="copy", precision="single"),
         "status": status,
         "reason": "" if status == "ok" else "a reason",
-        "timing": Timing(median_ms=time_ms, warm_ms=time_ms / 2, clock="host") if status == "ok" else None,
+        "timing": timing if status == "ok" else None,
         "run": "local",
         "job": "job",
         "device": "card-1",
@@ -75,3 +77,40 @@ def put_entry(path, device, parameters, state="verified", size=512):
     fields = {"precision": "single", "size": size, "parameters": parameters, "state": state, "date": datetime.now(UTC)}
     with editing(path) as database:
         database.put(Entry(**dict(identity_of(device)), **fields))
+
+
+def spmv_record(matrix, kernel="hyb", time_ms=1.0, sha256="1", entries=10**6, source_hash="", **fields):
+    problem = {"matrix": matrix, "sha256": sha256}
+    case = Case(
+        suite="spmv", backend="cuda", kernel=kernel, precision="double", problem=problem, source_hash=source_hash
+    )
+    facts = {"rows": 3, "cols": 3, "entries": entries, "flops": 2 * entries, "bytes": 24 * entries, "rel_error": 0.01}
+    return record(time_ms, **{"case": case, "facts": facts} | fields)
+
+
+def scaled(original, factor, **fields):
+    """The same case, measured an hour later with every time multiplied."""
+    timing = original.timing
+    if timing:
+        times = {name: factor * getattr(timing, name) for name in ("median_ms", "low_ms", "high_ms", "warm_ms")}
+        timing = timing.model_copy(update=times | {"samples_ms": [factor * each for each in timing.samples_ms]})
+    return original.model_copy(update={"timing": timing, "date": original.date + timedelta(hours=1), **fields})
+
+
+def on_card(records, name, run="local", **card):
+    fields = {"run": run, "device": name}
+    return [
+        each.model_copy(update=fields | {"card": each.card.model_copy(update={"id": name, **card})}) for each in records
+    ]
+
+
+def write_records(results, records):
+    """One file for each suite, in one go."""
+    files = defaultdict(list)
+    for each in records:
+        files[results / "runs" / each.run / each.device / each.case.suite].append(
+            each.model_dump_json(exclude_none=True)
+        )
+    for folder, lines in files.items():
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{len(list(folder.iterdir()))}.jsonl").write_text("\n".join(lines), encoding="utf-8")

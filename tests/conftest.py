@@ -1,13 +1,17 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from typer.testing import CliRunner
 
+from matmark.cli import app
 from matmark.devices import discovery
 from matmark.devices.device import Device
+from matmark.records.store import Store
 
 ROOT = Path(__file__).parents[1]
 
@@ -37,6 +41,38 @@ def shared():
     if not (folder / "sources").is_dir():
         pytest.skip("needs the old reports and real matrices in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    return Store(ROOT / "results").read().records
+
+
+@pytest.fixture(scope="session")
+def published(shipped):
+    return [each for each in shipped if each.run == "published"]
+
+
+@pytest.fixture(scope="session")
+def reference(shipped):
+    return [each for each in shipped if each.run == "reference"]
+
+
+@pytest.fixture(scope="session")
+def tool():
+    """Finds a program that CI must have, and that a test may do without elsewhere."""
+
+    def find(name):
+        if not shutil.which(name) and not os.environ.get("CI"):
+            pytest.skip(f"needs {name}")
+        return shutil.which(name)
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def matmark():
+    return lambda *arguments: CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.fixture(scope="session")

@@ -161,7 +161,7 @@ def test_the_workflow_draws_a_plugin_and_measures_it_again_when_its_source_chang
     shutil.copytree(ROOT / "examples", tmp_path / "my {files}")
     (tmp_path / "config.yaml").write_text(
         "device: cpu\nsuites: spmv,xgemm\nsizes: 24\nprecisions: single\nmatrices: generated:fem:0.001\n"
-        "kernels: numpy,scipy_csr,one_thread_each,longest_first\nsample_seconds: 0\nruns: local\n"
+        "kernels: numpy,scipy_csr,one_thread_each,longest_first\nsample_seconds: 0\nfigure_runs: local\n"
         "plugins: ['my {files}/gemm_plugin.py', 'my {files}/spmv_plugin.py']"
     )
     done = snakemake(tmp_path)

@@ -21,7 +21,7 @@ from matmark.measure.runner import Runner
 from matmark.measure.trial import Trial
 from matmark.pipeline.job import as_record
 from matmark.records.case import Case
-from matmark.report.error_figure import on_frontier
+from matmark.report.figures.errors import on_frontier
 from matmark.report.gemm_text import gemm_report
 from matmark.report.summary import DeviceResult, summarise
 from matmark.suites.catalog import wanted_groups

@@ -1,26 +1,9 @@
 import re
 
 import pandas as pd
-import pytest
-from builders import record
-from conftest import ROOT
+from builders import spmv_record
 
-from matmark.records.case import Case
-from matmark.records.store import Store
-from matmark.report import figures, style, tables, text_reports
-
-
-@pytest.fixture(scope="module")
-def published():
-    return [each for each in Store(ROOT / "results").read().records if each.run == "published"]
-
-
-def spmv_record(matrix, **fields):
-    case = Case(
-        suite="spmv", backend="cuda", kernel="hyb", precision="double", problem={"matrix": matrix, "sha256": "1"}
-    )
-    facts = {"rows": 3, "cols": 3, "entries": 10**6, "flops": 2 * 10**6, "bytes": 24 * 10**6, "rel_error": 0.01}
-    return record(case=case, facts=facts, **fields)
+from matmark.report import tables, text_reports
 
 
 def test_the_published_rows(published):
@@ -69,32 +52,7 @@ def test_a_format_pays_off_against_the_librarys_best_csr():
     assert tables.table(records, "spmv").set_index("kernel")["pays_off_after"].dropna().to_dict() == {"auto": 200}
 
 
-def test_many_matrices_get_one_overview_instead_of_many_pages():
-    with style.drawing():
-        drawn = dict(figures.draw([spmv_record(f"m{number}") for number in range(60)]))
-    assert list(drawn) == ["spmv-double-overview", "spmv-double"]
-    assert len(drawn["spmv-double-overview"].axes[0].collections[0].get_offsets()) == 60
-
-
-def test_names_stay_text_in_tables_and_figures(tmp_path):
+def test_names_stay_text_in_tables(tmp_path):
     names = ["=1+1", r"$\frac{$", 'a,"b"\nc', "é"]
-    records = [spmv_record(name) for name in names]
-    tables.write_tables(records, tmp_path)
+    tables.write_tables([spmv_record(name) for name in names], tmp_path)
     assert set(pd.read_csv(tmp_path / "spmv.csv")["matrix"]) == {"'=1+1", *names[1:]}
-    assert [path.name for path in figures.write_figures(records, tmp_path)] == [
-        f"spmv-double.{extension}" for extension in ("pdf", "svg", "png")
-    ]
-
-
-def test_figures_show_the_records_values_under_the_right_names(published):
-    with style.drawing():
-        drawn = dict(figures.draw([*published, spmv_record("generated:fem", time_ms=0.02)]))
-    pwtk, fem = drawn["spmv-double"].axes
-    assert [axes.get_title().split("\n")[0] for axes in (pwtk, fem)] == ["pwtk (published)", "generated:fem"]
-    assert [text.get_text() for text in pwtk.texts] == ["refused"] * 4
-    ((rate, place),) = fem.collections[0].get_offsets()
-    assert (rate, fem.yaxis.get_major_formatter()(place)) == (pytest.approx(200), "hyb")
-    assert len(pwtk.collections[0].get_offsets()) == 24
-    half = drawn["gemm"].axes[0]
-    assert half.get_title() == "half NORMAL"
-    assert list(half.lines[0].get_ydata()) == pytest.approx([5.92593, 25700.4, 59918.6, 84142.5, 96922.5])

@@ -7,4 +7,6 @@ WORKFLOW_ROOT = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKA
 SHIPPED_RESULTS = WORKFLOW_ROOT / "results"
 RESULTS = Path("results")  # in the working folder
 WORK = RESULTS / "jobs"
+GALLERY = WORK / "gallery"
+PAGE = RESULTS / "index.html"
 SUMMARY = RESULTS / "summary.txt"

@@ -7,9 +7,13 @@ from matmark.pipeline.job_files import (
     slurm_resource,
     target_environment,
 )
+from matmark.report.captions import CAPTIONS
 from matmark.report.columns import SUITE_COLUMNS
 
 invocation = Invocation(workflow, config)
+
+
+report: "../report/workflow.rst"
 
 
 resource_scopes:

@@ -3,7 +3,15 @@ rule tables:
     input:
         records,
     output:
-        expand("results/tables/{suite}.csv", suite=SUITE_COLUMNS),
+        [
+            report(
+                f"results/tables/{suite}.csv",
+                caption="../report/table.rst",
+                category="Tables",
+                labels={"suite": suite},
+            )
+            for suite in SUITE_COLUMNS
+        ],
     log:
         "results/jobs/tables.log",
     localrule: True
@@ -11,6 +19,7 @@ rule tables:
         CPU_ENVIRONMENT
     params:
         bootstrap=invocation.bootstrap,
+        selection=lambda wildcards: invocation.selection_json(),
     message:
         "Building tables and text reports"
     script:
@@ -18,12 +27,20 @@ rule tables:
 
 
 rule figures:
-    """Tables, text reports and figures from the stored records. Never measures."""
+    """Tables, text reports, figures and the page from the stored records. Never measures."""
     input:
         rules.tables.output,
         lambda wildcards: invocation.report_trigger(),
     output:
         touch("results/jobs/figures.done"),
+        report("results/index.html", caption="../report/page.rst", category="Findings", labels={"page": "Everything"}),
+        report(
+            directory("results/jobs/gallery"),
+            patterns=["{family,[^/]+}/{name}.png"],
+            caption="../report/figure.rst",
+            category="Figures",
+            labels={"figure": "{name}"},
+        ),
     log:
         "results/jobs/figures.log",
     localrule: True
@@ -31,7 +48,9 @@ rule figures:
         CPU_ENVIRONMENT
     params:
         bootstrap=invocation.bootstrap,
+        selection=lambda wildcards: invocation.selection_json(),
+        captions=CAPTIONS,
     message:
-        "Drawing figures"
+        "Drawing figures and the page"
     script:
         "../scripts/build_figures.py"

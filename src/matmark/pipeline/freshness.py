@@ -9,12 +9,11 @@ from matmark.locations import PACKAGE, WORK
 from matmark.records.store import Store
 
 
-def state(store: Store) -> str:
-    """Changes with the records, and with the code that presents them."""
-    code = b"".join(
-        path.read_bytes() for part in ("records", "report") for path in sorted(PACKAGE.glob(f"{part}/*.py"))
-    )
-    return hashlib.sha256(code + store.digest().encode()).hexdigest()
+def state(store: Store, settings: str) -> str:
+    """Changes with the records, and with the code and the settings that present them."""
+    files = sorted(path for part in ("records", "report") for path in (PACKAGE / part).rglob("*.*"))
+    code = b"".join(path.read_bytes() for path in files if path.suffix in (".py", ".html", ".css", ".js"))
+    return hashlib.sha256(code + (store.digest() + settings).encode()).hexdigest()
 
 
 def _manifest(store: Store, stage: str) -> Path:
@@ -29,8 +28,8 @@ def _read(store: Store, stage: str) -> tuple[str, list[Path]]:
         return "", []
 
 
-def is_fresh(store: Store, stages: Iterable[str]) -> bool:
-    present = state(store)
+def is_fresh(store: Store, stages: Iterable[str], settings: str) -> bool:
+    present = state(store, settings)
     manifests = [_read(store, stage) for stage in stages]
     return all(built == present and all(path.exists() for path in files) for built, files in manifests)
 

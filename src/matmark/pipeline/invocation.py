@@ -16,9 +16,10 @@ from typing import Any
 from matmark import bootstrap
 from matmark.cluster.slurm import cancel_after_waiting
 from matmark.errors import SettingsError
-from matmark.locations import RESULTS, SHIPPED_RESULTS, SUMMARY, WORK, WORKFLOW_ROOT
+from matmark.locations import PAGE, RESULTS, SHIPPED_RESULTS, SUMMARY, WORK, WORKFLOW_ROOT
 from matmark.pipeline import freshness
 from matmark.pipeline.plan import Circumstances, Plan, make_plan
+from matmark.pipeline.selection_check import check_selection
 from matmark.pipeline.stopping import describe, require_plain_name, require_room, stopping_on_error
 from matmark.pipeline.verdict import allocation_stem, judge
 from matmark.records.case import Frozen
@@ -29,6 +30,7 @@ from matmark.suites.catalog import SUITES
 from matmark.tuning.subject import TUNING
 
 _FETCH_SETTINGS = {"matrices", "mirrors", "cache"}
+_STAGES = ("tables", "figures")
 _KEEP_LOGS_SECONDS = 30 * 24 * 3600
 
 
@@ -94,9 +96,14 @@ class Invocation:
         self._stems.append(stem)
 
     def _wants_measuring(self) -> bool:
+        # --report alone runs no job: it shows what is there.
+        if self._workflow.execution_settings is None and any(word.startswith("--report") for word in sys.argv):
+            return False
         targets = {str(target) for target in self._workflow.dag_settings.targets}
         if self.is_module:  # whatever the other workflow's targets need of ours, they expect it measured
-            return not targets or not all(target.endswith(("figures", "tables", "fetch")) for target in targets)
+            return not targets or not all(
+                target.endswith(("figures", "tables", "fetch", PAGE.name)) for target in targets
+            )
         return not targets or bool(targets & {"all", str(SUMMARY)})
 
     @cached_property
@@ -129,6 +136,9 @@ class Invocation:
             }
         )
 
+    def selection_json(self) -> str:
+        return self._settings.selection.model_dump_json()
+
     def plan_json(self) -> str:
         return self._plan.model_dump_json() if self._plan else ""
 
@@ -138,7 +148,8 @@ class Invocation:
         if not self._checked_freshness:
             self._checked_freshness = True
             with stopping_on_error():
-                if not (trigger.exists() and freshness.is_fresh(self._store, ("tables", "figures"))):
+                if not (trigger.exists() and freshness.is_fresh(self._store, _STAGES, self.selection_json())):
+                    check_selection(self._settings.selection, self._store, self._plan)
                     WORK.mkdir(parents=True, exist_ok=True)
                     trigger.write_text(secrets.token_hex())  # Snakemake ignores a newer file with the same content
         return str(trigger)
@@ -156,8 +167,8 @@ class Invocation:
             if self._settings.targets and not all(Path(receipt).exists() for receipt in self.receipts()):
                 from matmark.pipeline import present
 
-                present.build_tables(str(WORK / "tables.log"))
-                present.build_figures(str(WORK / "figures.log"))
+                present.build_tables(str(WORK / "tables.log"), self.selection_json())
+                present.build_figures(str(WORK / "figures.log"), self.selection_json())
             self.show_summary()
         except OSError as error:
             print(describe(error), file=sys.stderr)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from matmark.records.case import PRECISIONS, size_label
 from matmark.records.record import Card, Record
+from matmark.report.limits import shares
 from matmark.report.promises import named_arithmetic, other_arithmetic
 from matmark.report.words import is_peer, rate_text, significant, sustained_text
 
@@ -66,6 +67,17 @@ def headlines(records: list[Record], card: Card) -> Iterator[tuple[str, str]]:
     if stored := [each for each in suites["tuning"] if str(each.facts.get("decision")).startswith("stored")]:
         yield "tuning", f"{len(stored)} of {len(suites['tuning'])} searches stored an entry; see `matmark tuning show`"
     yield from _spmv_headlines(suites["spmv"])
+    yield from _plugin_headlines([*suites["xgemm"], *suites["spmv"]])
+    yield from (("shares", sentence) for sentence in shares(records))
+
+
+def _plugin_headlines(records: list[Record]) -> Iterator[tuple[str, str]]:
+    """Each at its largest problem, in its widest precision."""
+    plugged = [each for each in records if each.case.plugin]
+    plugged.sort(key=lambda each: (PRECISIONS.index(each.case.precision), each.facts["flops"]))
+    for each in {(each.case.suite, each.case.kernel): each for each in plugged}.values():
+        narrowed = f", in {other}" if (other := other_arithmetic(each)) else ""
+        yield "plugin", f"{each.case.label}: {rate_text(each)}{narrowed}{_beside_peer(each, records)}"
 
 
 def _spmv_headlines(records: list[Record]) -> Iterator[tuple[str, str]]:
@@ -74,7 +86,7 @@ def _spmv_headlines(records: list[Record]) -> Iterator[tuple[str, str]]:
         matrices[record.case.problem["matrix"], record.case.problem.get("sha256")].append(record)
     for group in list(matrices.values())[:_MOST_MATRICES]:
         widest = [record for record in group if record.case.precision == "double"] or group
-        best = _fastest([record for record in widest if not is_peer(record.case.kernel)] or widest)
+        best = _fastest([each for each in widest if not (is_peer(each.case.kernel) or each.case.plugin)] or widest)
         namesakes = sum(key[0] == best.case.problem["matrix"] for key in matrices)
         version = f" ({str(best.case.problem['sha256'])[:8]})" if namesakes > 1 else ""
         yield "spmv", f"{best.case.label}{version}: {rate_text(best)}{_beside_peer(best, widest)}"

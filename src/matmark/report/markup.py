@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from matmark.report.words import one_line
 
 Rows = Sequence[Sequence[str]]  # the header first
-_FIGURE = re.compile(r"[-+]?[0-9][0-9,.]*(e[-+]?[0-9]+)?[%×]?")
+_FIGURE = re.compile(r"[-+]?[0-9][0-9,.]*(e[-+]?[0-9]+)?[%×]?( (of|to) .*)?")
+_LONGEST_UNWRAPPED = 20
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _LATEX = {
     **{character: "\\" + character for character in "#$%&_{}"},
@@ -60,17 +61,12 @@ def markdown_table(rows: Rows) -> str:
     return "".join(line + "\n" for line in lines)
 
 
-def latex_table(rows: Rows) -> str:
-    """A tabular for booktabs."""
+def latex_table(rows: Rows, note: str) -> str:
+    """A tabular for booktabs, and a note below it. A last column of long texts wraps."""
     header, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in rows)
-    columns = "".join("r" if right else "l" for right in _right_aligned(rows))
-    lines = [
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\toprule",
-        header,
-        r"\midrule",
-        *body,
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
+    columns = ["r" if right else "l" for right in _right_aligned(rows)]
+    if max(len(row[-1]) for row in rows) > _LONGEST_UNWRAPPED:
+        columns[-1] = r"p{0.27\linewidth}"
+    lines = [rf"\begin{{tabular}}{{{''.join(columns)}}}", r"\toprule", header, r"\midrule", *body, r"\bottomrule"]
+    lines += [r"\end{tabular}", rf"\par\smallskip{{\footnotesize {latex_text(note)}\par}}"]
     return "".join(line + "\n" for line in lines)

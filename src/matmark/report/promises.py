@@ -7,9 +7,13 @@ _OF_ROUTE = {"narrow_fp16": "fp16", "narrow_bf16": "bf16", "split_fp16": "fp16"}
 _OF_PRECISION = {"half": "fp16", "single": "fp32", "double": "fp64"}
 
 
+def named_arithmetic_of(precision: str, mode: str) -> str:
+    return _OF_MODE.get(mode) or _OF_PRECISION[precision]
+
+
 def named_arithmetic(outcome: Outcome) -> str:
     case = outcome.case
-    return _OF_ROUTE.get(case.kernel) or _OF_MODE.get(str(case.problem["mode"])) or _OF_PRECISION[case.precision]
+    return _OF_ROUTE.get(case.kernel) or named_arithmetic_of(case.precision, str(case.problem.get("mode")))
 
 
 def other_arithmetic(outcome: Outcome) -> str:

@@ -1,7 +1,7 @@
 """The few lines that end a run: what was measured, the headline figures, what was not and why, and where to look."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -35,10 +35,10 @@ class DeviceResult:
         return self.is_complete and not starved and any(record.timing for record in self.records)
 
 
-def _not_measured(result: DeviceResult) -> Iterator[tuple[str, str]]:
+def not_measured(records: Sequence[Record], missing: Sequence[Case] = ()) -> Iterator[tuple[str, str]]:
     for status, most in _MOST_REASONS.items():
         reasons = defaultdict(list)
-        for record in result.records:
+        for record in records:
             if record.status == status:
                 reasons[record.reason].append(record.case)
         for reason, cases in list(reasons.items())[:most]:
@@ -46,13 +46,13 @@ def _not_measured(result: DeviceResult) -> Iterator[tuple[str, str]]:
             yield status, f"{cases[0].label}{others}: {reason}"
         if rest := sum(map(len, list(reasons.values())[most:])):
             yield status, f"{rest} more, with their reasons in the tables"
-    if result.missing:
-        others = f" and {len(result.missing) - 1} more" * (len(result.missing) > 1)
-        yield "missing", f"{result.missing[0].label}{others}: the job did not finish"
+    if missing:
+        others = f" and {len(missing) - 1} more" * (len(missing) > 1)
+        yield "missing", f"{missing[0].label}{others}: the job did not finish"
 
 
-def _disturbances(result: DeviceResult) -> Iterator[tuple[str, str]]:
-    conditions = [record.conditions for record in result.records if record.conditions]
+def disturbances(records: Sequence[Record]) -> Iterator[tuple[str, str]]:
+    conditions = [record.conditions for record in records if record.conditions]
     if shared := sum(each.other_processes > 0 for each in conditions):
         yield "note", f"another process was on the card during {shared} cases; run with -F when it is free"
     if throttled := [each for each in conditions if each.throttling]:
@@ -60,20 +60,27 @@ def _disturbances(result: DeviceResult) -> Iterator[tuple[str, str]]:
         yield "note", f"the card throttled ({causes}) during {len(throttled)} cases"
 
 
+def tally(records: Sequence[Record]) -> str:
+    counts = Counter[str](record.status for record in records)
+    return ", ".join(f"{counts[status]} {status}" for status in ("ok", *_MOST_REASONS) if counts[status]) or "none ok"
+
+
 def _paragraph(result: DeviceResult, started: datetime) -> list[str]:
     place = ", ".join(filter(None, [result.label, result.card.host, result.card.pci]))
     title = f"{result.card.model} ({place}), run '{result.run}'"
     if result.in_fleet:  # hundreds of cards: only those with something to report
-        faults = [row for row in _not_measured(result) if not result.is_measured]
-        rows = [*faults, *_disturbances(result)]
+        faults = [row for row in not_measured(result.records, result.missing) if not result.is_measured]
+        rows = [*faults, *disturbances(result.records)]
         return [title, *(f"  {topic:<12}{text}" for topic, text in rows)] if rows else []
-    counts = Counter[str](record.status for record in result.records)
-    tally = [f"{counts[status]} {status}" for status in ("ok", *_MOST_REASONS) if counts[status]]
     new = sum(record.date is not None and record.date >= started for record in result.records)
-    rows = [*headlines(result.records, result.card), *_not_measured(result), *_disturbances(result)]
+    rows = [
+        *headlines(result.records, result.card),
+        *not_measured(result.records, result.missing),
+        *disturbances(result.records),
+    ]
     return [
         title,
-        f"  {len(result.records)} cases, {new} of them new: {', '.join(tally) or 'none ok'}; cold-cache medians",
+        f"  {len(result.records)} cases, {new} of them new: {tally(result.records)}; cold-cache medians",
         *(f"  {topic:<12}{text}" for topic, text in rows),
     ]
 
@@ -81,5 +88,5 @@ def _paragraph(result: DeviceResult, started: datetime) -> list[str]:
 def summarise(devices: list[DeviceResult], started: datetime, notes: list[str], results: Path) -> str:
     lines = [line for result in devices for line in _paragraph(result, started)]
     lines += [f"Passed over: {problem}" for result in devices for problem in sorted(result.unreadable)]
-    lines += [*notes, f"Look in {results.absolute()}: tables/, figures/ and reports/."]
+    lines += [*notes, f"Look in {results.absolute()}: index.html, tables/, figures/ and reports/."]
     return "".join(one_line(line) + "\n" for line in lines)

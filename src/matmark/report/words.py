@@ -1,5 +1,7 @@
 """Figures and names as people read them."""
 
+from collections.abc import Sequence
+
 from matmark.records.record import Outcome
 
 
@@ -36,3 +38,9 @@ def one_line(text: str) -> str:
 
 def is_peer(kernel: str) -> bool:
     return kernel.startswith(("cublas", "cusparse", "clblast", "numpy", "scipy"))
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    if len(names) > most:
+        return f"{', '.join(names[: most - 1])} and {len(names) - most + 1} more"
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

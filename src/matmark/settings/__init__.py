@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, fi
 from matmark.errors import SettingsError
 from matmark.measure.group import Budget
 from matmark.records.case import MODES, PRECISIONS, Frozen, Precision
+from matmark.report.selection import COLUMN_INCHES, Selection
 from matmark.settings import forms
 from matmark.settings.targets import Target, labelled_targets
 from matmark.sparse.suitesparse import MIRRORS
@@ -50,6 +51,11 @@ class Settings(Frozen):
     hang_seconds: float = Field(120, gt=0, le=_WEEK_SECONDS)
     targets: Annotated[dict[str, Target], BeforeValidator(labelled_targets)] = {}
     queue_minutes: float = Field(240, gt=0, le=_WEEK_SECONDS)
+    figure_runs: Annotated[list[str], BeforeValidator(forms.words_or_auto)] = []
+    figure_devices: Annotated[list[str], BeforeValidator(forms.words_or_auto)] = []
+    figure_width: Annotated[float, BeforeValidator(forms.inches(2.5, 20))] = COLUMN_INCHES
+    figure_height: Annotated[float, BeforeValidator(forms.inches(3, 50))] = 9
+    baseline: Annotated[list[str], BeforeValidator(forms.words_or_auto)] = []
 
     @field_validator("kernels")
     @classmethod
@@ -57,6 +63,10 @@ class Settings(Frozen):
         if not info.data.get("plugins"):  # or else planning, which loads them, checks
             forms.require_kernels(patterns, KERNELS)
         return patterns
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(**self.model_dump(include=set(Selection.model_fields)))
 
     @property
     def budget(self) -> Budget:

@@ -12,7 +12,11 @@ from pydantic import BeforeValidator
 
 from matmark.errors import SettingsError
 from matmark.records.record import PUBLISHED_RUN
+from matmark.report.selection import COLUMN_INCHES, PAGE_INCHES
 from matmark.sparse.inputs import LARGEST_INDEX
+
+_NAMED_WIDTHS = {"column": COLUMN_INCHES, "page": PAGE_INCHES}
+_PER_INCH = {"in": 1, "mm": 25.4, "cm": 2.54, "pt": 72.27, "": 1}  # TeX's point, in which \the\columnwidth answers
 
 
 def unknown(what: str, word: str, choices: Sequence[str]) -> ValueError:
@@ -32,6 +36,27 @@ def words_of(value: object) -> list[str]:
 
 def words_or_none(value: object) -> list[str]:
     return [] if value == [] or str(value).lower() == "none" else words_of(value)
+
+
+def words_or_auto(value: object) -> list[str]:
+    words = [] if value == [] or str(value).lower() == "auto" else words_of(value)
+    return ["*" if word.lower() == "all" else word for word in words]
+
+
+def inches(least: float, most: float) -> Callable[[object], float]:
+    def parse(value: object) -> float:
+        text = str(value).strip().lower()
+        if text in _NAMED_WIDTHS:
+            return _NAMED_WIDTHS[text]
+        if not (found := re.fullmatch(rf"([0-9]{{1,9}}\.?[0-9]*) *({'|'.join(_PER_INCH)})", text)):
+            raise ValueError(f"'{value}' is not a length; write column, page, or a size such as 3.3in, 85mm or 240pt")
+        if not least <= (length := float(found[1]) / _PER_INCH[found[2]]) <= most:
+            raise ValueError(
+                f"'{value}' is {length:.3g} inches, not {least:g} to {most:g}; mm, cm or pt may follow a number"
+            )
+        return length
+
+    return parse
 
 
 def list_of(parse: Callable[[str], object]) -> BeforeValidator:

@@ -20,6 +20,7 @@ class Noise:
 
     deviation: float
     jitter_ms: float  # by which a launch of any length may move
+    tails: float = _DEVIATIONS  # how many of the estimated deviations a case may stray
 
 
 # From repeated runs on an H100 and on a CPU; docs/compare.md has the figures.
@@ -27,7 +28,7 @@ NOISES = {
     "steady": Noise(0.004, 0),
     "brief": Noise(0.004, 0.0015),
     "throttled": Noise(0.01, 0),
-    "host": Noise(0.05, 0.1),
+    "host": Noise(0.05, 0.1, tails=12),  # other processes take a core away now and then
     "printed": Noise(0.02, 0.0015),
 }
 
@@ -53,10 +54,12 @@ class Spread:
         low, _, high = interval(log_ratios)
         least = _DEVIATIONS * noise.deviation
         shift = statistics.median(log_ratios) if low > least or high < -least else 0
-        return cls(noise, max(noise.deviation, robust_deviation(log_ratios)), shift)
+        return cls(noise, robust_deviation(log_ratios), shift)
 
     def half_width(self, log_ratio: float, time_ms: float, threshold: float) -> float:
         """When everything has moved one way, the scatter is of how much each case moved, and is no noise."""
         has_moved_along = abs(self.shift) > threshold and self.shift * log_ratio > 0
-        deviation = self.noise.deviation if has_moved_along else self.deviation
-        return math.hypot(_DEVIATIONS * deviation, math.log1p(self.noise.jitter_ms / time_ms))
+        estimated = 0 if has_moved_along else self.noise.tails * self.deviation
+        return math.hypot(
+            max(estimated, _DEVIATIONS * self.noise.deviation), math.log1p(self.noise.jitter_ms / time_ms)
+        )

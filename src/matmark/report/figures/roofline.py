@@ -1,0 +1,94 @@
+"""Kernels against a card's measured bandwidth and multiply-add rates."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from matmark.records.case import VALUE_BYTES, size_label
+from matmark.report.figures import marks, style
+from matmark.report.figures.sheet import Layout, Panel, Sheet, sheets
+from matmark.report.figures.style import GREY, SMALL_POINTS, Look, Looks
+from matmark.report.view import View
+from matmark.report.words import significant
+
+_LEAST_WORK = 256**3  # a smaller product only shows what a launch costs
+
+
+def _points(view: View) -> pd.DataFrame:
+    """With the limits' own rows, whose `intensity` is empty."""
+    dense, sparse, batched, limits = map(view.frame, ("xgemm", "spmv", "batched", "limits"))
+    dense = dense[dense["kernel"].isin(["xgemm", "cublas", "numpy"]) | dense["plugin"].notna()]
+    m, n, k = (dense[side].astype(float) for side in "mnk")
+    dense = dense.assign(
+        intensity=2 * m * n * k / ((m * k + k * n + m * n) * dense["precision"].map(VALUE_BYTES).astype(float)),
+        problem=[size_label(*shape) for shape in zip(dense["m"], dense["n"], dense["k"], strict=True)],
+    )[m * n * k >= _LEAST_WORK]
+    sparse, batched = sparse[sparse["kernel"] == "auto"], batched[batched["kernel"] == "fused"]
+    parts = {
+        "limits": limits.assign(intensity=float("nan"), problem=""),
+        "xgemm": dense,
+        "spmv": sparse.assign(
+            intensity=sparse["gflops"] / sparse["moved_gbps"], problem=sparse["title"], gbps=sparse["moved_gbps"]
+        ),
+        "batched": batched.assign(intensity=batched["gflops"] / batched["gbps"], problem=batched["batch"].astype(str)),
+    }
+    frame = pd.concat(
+        [part.assign(suite=suite) for suite, part in parts.items() if len(part)] or [limits], ignore_index=True
+    )
+    return frame[frame["status"] == "ok"]
+
+
+def _panel(title: str, rows: pd.DataFrame, looks: Looks, scale: float) -> Panel:
+    rows = style.with_bounds(rows, "gflops", scale)
+    bandwidth = scale * rows.loc[rows["kernel"] == "copy", "gbps"].max()
+    peaks = rows[rows["kernel"] == "fma"].groupby("precision")["value"].max()
+    points = rows[rows["intensity"].notna()].astype({"intensity": float})
+    left, right = min([0.08, *points["intensity"] / 2]), max([30 * peaks.max() / bandwidth, *points["intensity"] * 2])
+    kernels = {
+        name: looks.kernel(kernel, name)["color"] for kernel, name in zip(points["kernel"], points["name"], strict=True)
+    }
+
+    def draw(axes: Axes) -> None:
+        for precision, peak in peaks.items():
+            axes.plot([left, peak / bandwidth, right], [left * bandwidth, peak, peak], color=GREY, lw=0.7)
+            axes.annotate(
+                f"{precision} {significant(peak)}", (peak / bandwidth, peak), (-3, 0), textcoords="offset points",
+                ha="right", va="bottom", size=SMALL_POINTS, color=GREY,
+            )  # fmt: skip
+        text = f"copy {significant(bandwidth / scale)} GB/s"
+        axes.text(0.98, 0.02, text, transform=axes.transAxes, ha="right", va="bottom", size=SMALL_POINTS, color=GREY)
+        for (name, precision), own in points.groupby(["name", "precision"]):
+            axes.plot(
+                own["intensity"],
+                own["value"],
+                style.PRECISION_MARKERS[str(precision)],
+                color=kernels[name],
+                ms=3,
+                mec="white",
+                mew=0.25,
+            )
+            axes.vlines(own["intensity"], own["low"], own["high"], colors=kernels[name], linewidths=0.6)
+        style.log_axis(axes.xaxis, left, right, 6)
+        rates = [left * bandwidth, *peaks, *points["value"]]
+        style.log_axis(axes.yaxis, min(rates) / 1.5, max(rates) * 2, 6)
+
+    keys: dict[str, Look] = {
+        name: {"color": colour, "lw": 4, "solid_capstyle": "butt"} for name, colour in kernels.items()
+    }
+    keys |= marks.precision_keys(points)
+    notes = ["cuBLAS uses tensor cores for half and double, which the roofs do not bound."] * ("cublas" in kernels)
+    return Panel(title, rows, draw, keys, 2.1, notes=notes)
+
+
+def roofline_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
+    points = _points(view)
+    unit, scale = style.rate_unit(points["gflops"])
+    panels = [
+        _panel(series.name, rows, looks, scale)
+        for series, rows in view.by_series(points)
+        if {"copy", "fma"} <= set(rows.loc[rows["suite"] == "limits", "kernel"])
+    ]
+    columns = ("suite", "problem", "intensity", "gflops", "gbps", "time_ms", "time_low_ms", "time_high_ms")
+    layout = Layout("roofline", "Roofline of the measured limits", "FLOP for each byte", unit, 3, columns)
+    return sheets("roofline", layout, panels, view)

@@ -1,0 +1,26 @@
+"""Says where figures that are shown as one series come from different software."""
+
+import pandas as pd
+
+from matmark.report.words import listed
+
+
+def _differing(rows: pd.DataFrame, within: list[str], column: str) -> pd.DataFrame:
+    known = rows[rows[column].notna() & (rows[column] != "")]
+    return known[known.groupby(within)[column].transform("nunique") > 1]
+
+
+def mixtures(frame: pd.DataFrame) -> list[str]:
+    """A sentence for each series that mixes drivers, libraries or versions of a kernel."""
+    sentences = []
+    kernel = ["kernel", "backend", *frame.columns.intersection(["suite"])]
+    for series, rows in frame[frame["status"] == "ok"].groupby("series", sort=False):
+        parts = []
+        if len(drivers := _differing(rows, ["backend"], "driver")):
+            parts.append(f"drivers {listed(sorted(set(drivers['driver'])))}")
+        if len(libraries := _differing(rows, kernel, "library")):
+            parts.append(f"libraries {listed(sorted(set(libraries['library'])))}")
+        if len(kernels := _differing(rows, kernel, "source_hash")):
+            parts.append(f"versions of {listed(sorted(set(kernels['kernel'])))}")
+        sentences += [f"{series} mixes {'; and '.join(parts)}."] * bool(parts)
+    return sentences

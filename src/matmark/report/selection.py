@@ -1,0 +1,41 @@
+"""The settings that shape the figures, the paper's tables and the page."""
+
+import fnmatch
+from collections.abc import Iterable, Sequence
+
+from matmark.records.case import Frozen
+from matmark.records.record import PUBLISHED_RUN, REPEAT_RUN, Record
+
+COLUMN_INCHES, PAGE_INCHES = 3.4, 7.0
+DEFAULT_BASELINES = {"spmv": ["cusparse_csr*", "scipy_csr"], "xgemm": ["cublas", "numpy"]}
+
+
+def matches(patterns: Iterable[str], *names: str) -> bool:
+    """In any letter case. A name with brackets in it matches itself."""
+    pairs = ((name.lower(), pattern.lower()) for pattern in patterns for name in names)
+    return any(name == pattern or fnmatch.fnmatchcase(name, pattern) for name, pattern in pairs)
+
+
+def names_of(run: str, device: str, model: str) -> tuple[str, ...]:
+    """All by which `figure_devices` can choose a device."""
+    return device, model, f"{run}/{device}"
+
+
+class Selection(Frozen):
+    figure_runs: list[str] = []
+    figure_devices: list[str] = []
+    figure_width: float = COLUMN_INCHES
+    figure_height: float = 9
+    baseline: list[str] = []
+
+    def _shows(self, run: str, device: str, model: str) -> bool:
+        # Unless it is named, the repeat would only cover the reference.
+        if not (matches(self.figure_runs, run) if self.figure_runs else run != REPEAT_RUN):
+            return False
+        return run == PUBLISHED_RUN or matches(self.figure_devices or ["*"], *names_of(run, device, model))
+
+    def chosen(self, records: Sequence[Record]) -> list[Record]:
+        """A device comes whole, with the cases of the CPU beside it."""
+        places = {(each.run, each.device, each.card.model) for each in records}
+        shown = {place[:2] for place in places if self._shows(*place)}
+        return [each for each in records if (each.run, each.device) in shown]

@@ -1,0 +1,215 @@
+"""What the figures show, and that it fits."""
+
+import itertools
+import random
+
+import pandas as pd
+import pytest
+from builders import on_card, scaled, spmv_record
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+from matmark.report import figures
+from matmark.report.captions import CAPTIONS
+from matmark.report.figures import style
+from matmark.report.selection import Selection
+from matmark.report.view import View
+from matmark.suites.spmv import KERNELS
+
+HOSTILE = ["=1+1", r"$\frac{$", 'a,"b"\nc', "é行列", "_hidden", "<img src=x onerror=alert(1)>", "w" * 200]
+
+
+def sheets_of(records, **selection):
+    return {sheet.name: sheet for sheet in figures.sheets_of(View(records, Selection(**selection)))}
+
+
+def drawn(sheet):
+    with style.drawing():
+        figure = sheet.draw()
+        FigureCanvasAgg(figure).draw()
+    return figure
+
+
+def legend_of(figure):
+    (legend,) = figure.legends
+    return {text.get_text(): line for text, line in zip(legend.get_texts(), legend.get_lines(), strict=True)}
+
+
+def sweep(matrices):
+    chance = random.Random(1)
+    sizes = [int(10 ** chance.uniform(3, 8)) for _ in range(matrices)]
+    return [
+        spmv_record(
+            f"matrix_{number}", kernel, (0.005 + size / 1e8) * chance.uniform(1, 4), entries=size, status=status
+        )
+        for number, size in enumerate(sizes)
+        for kernel in KERNELS[:-1]
+        for status in ["refused" if kernel.startswith("dia") and number % 3 else "ok"]
+    ]
+
+
+def twelve_cards(reference):
+    default = [each for each in reference if "tiled" not in each.case.label and each.case.suite != "tuning"]
+    cards = ([scaled(each, 1.3**number) for each in default] for number in range(12))
+    return [
+        each
+        for number, own in enumerate(cards)
+        for each in on_card(own, f"card-{number}", model=f"NVIDIA RTX {number}000 Ada")
+    ]
+
+
+def assert_fits(sheet, width):
+    figure = drawn(sheet)
+    assert figure.get_figwidth() == width
+    assert figure.get_figheight() <= 9
+    parts = [*figure.axes, *figure.legends, *(text for text in figure.texts if text.get_text())]
+    boxes = [part.get_tightbbox().padded(-1) for part in parts]
+    for box in boxes:
+        assert figure.bbox.contains(box.x0, box.y0) and figure.bbox.contains(box.x1, box.y1), sheet.name
+    assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2)), sheet.name
+    assert min(text.get_fontsize() for text in figure.findobj(lambda each: hasattr(each, "get_fontsize"))) >= 6.5
+    assert figure.axes[-1].get_xlabel()
+
+
+@pytest.mark.parametrize("width", [3.4, 7])
+def test_every_shipped_figure_fits_its_sheet(shipped, width):
+    sheets = sheets_of(shipped, figure_width=width)
+    assert {sheet.layout.family for sheet in sheets.values()} == set(CAPTIONS) - {"overview"}
+    for sheet in sheets.values():
+        assert_fits(sheet, width)
+
+
+def test_twelve_devices_fit_and_each_keeps_a_look_of_its_own(published, reference):
+    sheets = sheets_of([*published, *twelve_cards(reference)])
+    for name in ("gemm", "xgemm", "spmv-double", "roofline", "tensor", "graphs"):
+        assert_fits(sheets[name], 3.4)
+    gemm, tensor = (
+        {
+            name: (line.get_color(), line.get_marker())
+            for name, line in legend_of(drawn(sheets[each])).items()
+            if "RTX" in name
+        }
+        for each in ("gemm", "tensor")
+    )
+    assert gemm == tensor
+    assert [len(set(each)) for each in zip(*gemm.values(), strict=True)] == [12, 12]
+
+
+def test_past_twelve_devices_the_figure_says_so():
+    records = [each for number in range(15) for each in on_card([spmv_record("m")], f"card-{number}")]
+    sheet = sheets_of(records)["spmv-double"]
+    assert (len(sheet.data), sheet.notes) == (12, ["12 of 15 devices are shown; figure_devices chooses."])
+    assert list(sheets_of(records, figure_devices=["CARD-14"])["spmv-double"].data["device"]) == ["card-14"]
+
+
+def test_three_hundred_matrices_get_an_overview_and_a_profile():
+    sheets = sheets_of(sweep(300))
+    assert len(sheets) == 6
+    for name in ("spmv-double", "spmv-double-overview", "profile-double"):
+        assert_fits(sheets[name], 3.4)
+    assert sheets["spmv-double-overview"].data["matrix"].nunique() == 300
+    assert "dia refused on 200" in sheets["spmv-double-overview"].notes[0]
+    assert "Of 300 matrices" in sheets["spmv-double"].notes[0]
+
+
+def test_figures_show_the_records_values_under_the_right_names(published):
+    sheets = sheets_of([*published, spmv_record("generated:fem", time_ms=0.02)])
+    pwtk, fem = drawn(sheets["spmv-double"]).axes
+    assert [axes.get_title().split(",")[0] for axes in (pwtk, fem)] == ["pwtk (published)", "generated:fem"]
+    assert [text.get_text() for text in pwtk.texts] == ["refused"] * 4
+    assert sum(pd.Series(line.get_xdata()).count() for line in pwtk.lines) == 24
+    assert (list(fem.lines[0].get_xdata()), fem.get_yticklabels()[0].get_text()) == ([pytest.approx(200)], "hyb")
+    assert list(fem.collections[0].get_segments()[0][:, 0]) == pytest.approx([100 / 1.01, 100 / 0.99])
+    gemm = drawn(sheets["gemm"])
+    assert (gemm.axes[0].get_title(), gemm.axes[0].get_ylabel()) == ("half NORMAL", "TFLOP/s")
+    assert list(gemm.axes[0].lines[0].get_ydata()) == pytest.approx([0.00592593, 25.7004, 59.9186, 84.1425, 96.9225])
+    assert list(legend_of(gemm)) == ["A5000 (published)"]
+
+
+def test_only_the_real_pwtk_joins_the_published_panel(published):
+    real = spmv_record(
+        "suitesparse:Boeing/pwtk", facts={"rows": 217918, "cols": 217918, "entries": 11634424, "flops": 1}
+    )
+    panels = sheets_of([*published, real, spmv_record("pwtk", sha256="2")])["spmv-double"].panels
+    assert {panel.title: set(panel.rows["run"]) for panel in panels} == {
+        "pwtk, 11,634,424 entries": {"published", "local"},
+        "pwtk (2; not the published matrix), 1,000,000 entries": {"local"},
+    }
+
+
+def test_a_series_that_mixes_versions_or_drivers_says_so():
+    def notes(**fields):
+        return sheets_of(
+            [
+                spmv_record("a", driver="1", source_hash="x"),
+                spmv_record("b", **{"driver": "1", "source_hash": "x"} | fields),
+            ]
+        )["spmv-double"].notes
+
+    assert [notes(), notes(driver="2"), notes(source_hash="y"), notes(driver="2", run="other")] == [
+        [],
+        ["Card (local) mixes drivers 1 and 2."],
+        ["Card (local) mixes versions of hyb."],
+        [],
+    ]
+
+
+def test_a_profile_counts_a_refusal_as_a_loss_and_leaves_out_what_was_not_tried():
+    times = {"auto": [1, 1, 3, 1], "ell": [2, 4, 1, None], "hyb": [0.1]}
+    records = [
+        spmv_record(f"m{number}", kernel, time_ms or 1, status="ok" if time_ms else "refused")
+        for kernel, own in times.items()
+        for number, time_ms in enumerate(own)
+    ]
+    sheet = sheets_of(records)["profile-double"]
+    assert "hyb" in sheet.notes[0]
+    auto, ell = (dict(zip(*line.get_data(), strict=True)) for line in drawn(sheet).axes[0].lines)
+    assert ([auto[1], auto[3]], [ell[1], ell[2], ell[4], max(ell.values())]) == (
+        [75, 100],
+        [25, 50, 75, 75],
+    )
+
+
+def test_the_roofline_stands_on_the_measured_limits(reference):
+    sheet = sheets_of(reference)["roofline"]
+    rows = sheet.data.set_index(["kernel", "precision", "problem"]).sort_index()
+    copy, fma = rows.loc[("copy", "single", ""), "gbps"], rows.loc[("fma", "double", ""), "gflops"]
+    intensities, rates = drawn(sheet).axes[0].lines[0].get_data()
+    assert (rates[0] / intensities[0], rates[1], rates[2]) == pytest.approx((copy / 1e3, fma / 1e3, fma / 1e3))
+    assert rows.loc[("xgemm", "double", "4096"), "intensity"] == pytest.approx(4096 / 12)
+    assert rows.loc[("fused", "single", "1048576"), "intensity"] == pytest.approx(1024 / 768)
+
+
+def test_a_dense_case_without_a_time_is_a_cross_and_no_zero(reference):
+    records = [each for each in reference if each.case.suite == "xgemm" and each.case.precision == "half"]
+    figure = drawn(sheets_of(records)["xgemm"])
+    assert "no time: unsupported" in legend_of(figure)
+    assert all(min(line.get_ydata()) > 0 for line in figure.axes[0].lines)
+
+
+def test_runs_are_chosen_by_name(shipped):
+    def runs(**selection):
+        return {each.run for each in Selection(**selection).chosen(shipped)}
+
+    assert "reference-repeat" not in runs()
+    assert runs(figure_runs=["Reference", "*-repeat"]) == {"reference", "reference-repeat"}
+    assert runs(figure_devices=["reference/*"]) == {"reference", "published"}
+
+
+def test_names_stay_text_and_fonts_are_embedded(tmp_path):
+    records = on_card([spmv_record(name) for name in HOSTILE], "card", model=HOSTILE[1] + HOSTILE[-1])
+    sheet = sheets_of(records)["spmv-double"]
+    assert_fits(sheet, 3.4)
+    assert [path.suffix for path in figures.write_figures([sheet], tmp_path)] == [".csv", ".pdf", ".svg", ".png"]
+    assert set(pd.read_csv(tmp_path / "spmv-double.csv")["matrix"]) == {"'=1+1", *HOSTILE[1:]}
+    pdf = (tmp_path / "spmv-double.pdf").read_bytes()
+    assert b"/FontFile2" in pdf
+    assert b"/Type3" not in pdf
+    assert "<text" not in (tmp_path / "spmv-double.svg").read_text()
+
+
+def test_records_without_any_time_draw_nothing_false(reference):
+    untimed = [
+        each.model_copy(update={"status": "failed", "reason": "crashed", "timing": None, "facts": {}})
+        for each in reference
+    ]
+    assert sheets_of(untimed) == sheets_of([]) == {}

@@ -1,0 +1,156 @@
+"""`matmark import`."""
+
+import pytest
+
+from matmark.records.store import Store
+from matmark.report import tables, text_reports
+
+LOG = """\
+me@host:~> ./spmv C:\\m\\small.mtx --value_type=float
+
+Computing SpMV with 'float' values.
+
+There is 1 device supporting CUDA
+
+Device 0: "Quadro X"
+  Major revision number:                         2
+  Minor revision number:                         1
+
+Running on Device 0
+
+Read matrix (C:\\m\\small.mtx) with shape (100,200) and 1000000 entries
+
+\tcsr_vector          :   0.5000 ms (  4.00 GFLOP/s  24.0 GB/s) [L2 error 0.000000]
+\tRefusing to convert to DIA format
+Quadro Y results:
+PREC SIZE MATH MODE MSE GFLOPS
+Half precision
+-----------------------------------------------
+half 1000 NORMAL 4.5e-07 2000
+"""
+
+
+@pytest.fixture
+def imported(matmark, tmp_path):
+    def run(*contents, options=()):
+        files = [tmp_path / f"{number}.txt" for number in range(len(contents))]
+        for file, content in zip(files, contents, strict=True):
+            file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        done = matmark("import", *files, "--run", "old", "--directory", tmp_path, *options)
+        return done, Store(tmp_path / "results").read().records
+
+    return run
+
+
+def rows(records):
+    return [(each.device, each.case.label, each.status, each.timing and each.timing.warm_ms) for each in records]
+
+
+ROWS = [
+    ("quadro-x", "csr_vector single small", "ok", 0.5),
+    ("quadro-x", "dia single small", "refused", None),
+    ("quadro-x", "dia_tex single small", "refused", None),
+    ("quadro-y", "cublas half NORMAL 1000", "ok", 1),
+]
+
+
+def test_the_two_sources_give_exactly_the_published_rows(imported, shared, published):
+    done, records = imported(
+        *((shared / "sources" / name).read_bytes() for name in ("a5000-gemm-report.txt", "cusp-pwtk-logs.txt"))
+    )
+    assert (done.exit_code, done.stderr) == (0, "")
+    assert [each.model_copy(update={"run": "published", "job": None}) for each in records] == published
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        LOG,
+        LOG.replace("\n", "\r\n").encode("utf-8-sig"),
+        LOG.replace("\n", "\r"),
+        LOG.encode("utf-16"),
+        LOG.expandtabs(),
+        LOG.replace(" ", "\t"),
+        LOG.replace(" ", "\u00a0"),
+        "".join(f"> {line}  \n" for line in LOG.splitlines()),
+        f"Look at this:\n```\n{LOG}```\nThanks, 2 cards!".replace("csr_vector", "\x1b[1mcsr_vector\x1b[0m"),
+        LOG + LOG,
+    ],
+    ids=range(10),
+)
+def test_logs_as_people_paste_them(imported, content):
+    done, records = imported(content)
+    assert (done.exit_code, rows(records)) == (0, ROWS)
+
+
+def test_a_second_run_of_one_card_is_kept_apart_and_a_second_import_adds_nothing(imported):
+    twice = LOG + LOG.replace("0.5000 ms (  4.00", "0.2500 ms (  8.00")
+    imported(twice)
+    done, records = imported(twice)
+    assert [each for each in rows(records) if "csr" in each[1]] == [ROWS[0], ("quadro-x-2", ROWS[0][1], "ok", 0.25)]
+    assert done.stdout.count("0 of them new") == 4
+
+
+@pytest.mark.parametrize(
+    "good, bad, line, cause",
+    [
+        ("0.5000 ms", "0,5000 ms", 15, "expected a result"),
+        (" 24.0 GB/s) [L2 error 0.000000]", "", 15, "expected a result"),
+        ("0.5000", "5000", 15, "is not 4.00 GFLOP/s"),
+        ("0.5000", "0.0000", 15, "its time is 0.0000"),
+        ("(100,200)", "(100", 15, "no `Read matrix"),
+        ("'float'", "'quad'", 15, "precision"),
+        ("Running on Device 0", "Running on Device 3", 15, "names the card"),
+        ("NORMAL", "NORMALE", 21, "none of the modes"),
+        (" 2000\n", "\n", 21, "expected a precision"),
+        (" 2000\n", " inf\n", 21, "its rate is inf"),
+        ("half 1000", "hlaf 1000", 21, "expected a precision"),
+        ("Quadro Y results:", "", 21, "names the card"),
+    ],
+)
+def test_a_line_that_cannot_be_read_is_named_and_the_rest_is_kept(imported, good, bad, line, cause):
+    done, records = imported(LOG.replace(good, bad))
+    (complaint,) = (each for each in done.stderr.splitlines() if f"0.txt, line {line}: " in each)
+    assert (done.exit_code, cause in complaint) == (1, True)
+    assert ROWS[0 if line == 21 else -1] in rows(records)
+    assert ROWS[-1 if line == 21 else 0] not in rows(records)
+
+
+def test_a_wrong_answer_gets_no_time(imported):
+    _, records = imported(LOG.replace("error 0.000000", "error 0.750000").replace("4.5e-07", "-nan"))
+    assert [each.status for each in records] == ["wrong", "refused", "refused", "wrong"]
+
+
+def test_a_file_without_results_stores_nothing_and_a_model_can_be_given(imported):
+    done, records = imported(LOG, b"\x00\xff not a log")
+    assert (done.exit_code, records, "1.txt holds no result" in done.stderr) == (2, [], True)
+    assert rows(imported("half 1000 NORMAL 0 2000", options=["--model", "Quadro Y"])[1]) == ROWS[-1:]
+
+
+@pytest.mark.parametrize("suite, write", [("gemm", text_reports.gemm_report), ("spmv", text_reports.spmv_report)])
+def test_our_own_reports_read_back(imported, reference, suite, write):
+    own = sorted((each for each in reference if each.case.suite == suite), key=tables.natural_order)
+    done, records = imported(write(own))
+    assert (done.exit_code, done.stderr) == (0, "")
+    before, after = tables.table(own, suite), tables.table(records, suite)
+    exact = [
+        "model",
+        "backend",
+        "kernel",
+        "precision",
+        "status",
+        *(["mode", "m", "arithmetic"] if suite == "gemm" else ["matrix", "entries"]),
+    ]
+    if suite == "gemm":  # the report says what ran only where the name did not hold
+        before["arithmetic"] = before["arithmetic"].where(after["arithmetic"].notna())
+        assert after["arithmetic"].notna().any()
+        assert list(after["mse"]) == pytest.approx(list(before["mse"]), rel=1e-5)
+        assert after["mse_printed"].isna().all()
+    assert after[exact].equals(before[exact])
+    assert list(after["warm_ms"]) == pytest.approx(list(before["warm_ms"]), rel=1e-5, abs=6e-5, nan_ok=True)
+
+
+def test_an_old_reports_mse_is_never_written_as_the_true_one(imported):
+    _, records = imported(LOG)
+    assert records[-1].facts["mse_printed"] == 4.5e-7
+    assert "true mean" not in text_reports.gemm_report(records[-1:])

@@ -1,0 +1,96 @@
+import subprocess
+
+import pytest
+from builders import on_card, spmv_record
+from test_figures import HOSTILE
+
+from matmark.report.markup import latex_text, markdown_table
+from matmark.report.paper import paper_tables
+from matmark.report.selection import Selection
+from matmark.report.view import View
+
+
+def tables_of(records, run="local", **selection):
+    return {each.name: each for each in paper_tables(View(records, Selection(**selection))) if each.run == run}
+
+
+def test_speedups_are_geometric_means_with_wins_and_what_is_excluded():
+    times = {
+        "cusparse_csr": {"a": 8, "b": 1, "c": 1, "d": None},
+        "cusparse_csr_alg2": {"a": 9, "b": 0.5, "c": 2},
+        "auto": {"a": 1, "b": 1, "c": 0.995, "d": 1},
+        "ell": {"a": 4, "b": None},
+    }
+    records = [
+        spmv_record(matrix, kernel, time_ms or 1, status="ok" if time_ms else "refused")
+        for kernel, own in times.items()
+        for matrix, time_ms in own.items()
+    ]
+    table = tables_of(records)["speedups-spmv"]
+    assert table.cells[1:] == [
+        ["double", "ell", "2.00×", "1.96 to 2.04", "1 of 1", "b (refused); c and d (not measured)"],
+        ["double", "auto", "1.59×", "1.56 to 1.62", "1 of 3", "d (no baseline)"],
+    ]
+    assert table.data["speedup"][1] == pytest.approx((8 * 0.5 / 0.995) ** (1 / 3))
+    over_ell = tables_of(records, baseline=["ELL"])["speedups-spmv"]
+    assert over_ell.title.endswith("over ell")
+    assert list(over_ell.data["speedup"]) == pytest.approx([4, 4 / 8, 4 / 9])
+
+
+def test_each_published_row_stands_beside_the_devices_warm_rate(shipped, reference):
+    tables = tables_of(shipped, "reference")
+    gemm, spmv = tables["published-gemm"].data, tables["published-spmv"].data
+    assert (len(gemm), len(spmv)) == (37, 36)
+    (ours,) = (each for each in reference if each.case.label == "cublas half NORMAL 4096")
+    row = gemm.set_index(["precision", "mode", "size"]).loc["half", "NORMAL", "4096"]
+    assert row["ratio"] == pytest.approx(2 * 4096**3 / ours.timing.warm_ms / 1e6 / 96922.5)
+    assert set(spmv["device_status"]) == {"not measured"}, "the stand-in is not pwtk"
+    assert spmv["ratio"].isna().all()
+    assert spmv["stand_in_gflops"].notna().all()
+    assert [row[2] for row in tables["published-spmv"].cells].count("refused") == 12
+
+
+def test_pwtk_is_known_by_its_name_and_sizes(published):
+    sizes = {"rows": 217918, "cols": 217918, "entries": 11634424, "flops": 2 * 11634424}
+    records = [spmv_record("suitesparse:Boeing/pwtk", facts=sizes), spmv_record("pwtk", "csr_vector", sha256="2")]
+    data = tables_of([*published, *records])["published-spmv"].data.dropna(subset="ratio")
+    assert list(data["kernel"]) == ["hyb"] * 3
+    assert list(data["ratio"]) == pytest.approx([46.5377 / rate for rate in (13.98, 11.26, 22.45)])
+
+
+def test_names_stay_text_in_markdown_and_latex():
+    assert markdown_table([["a|b", "n"], ["<b>*x*\n_y_z[1](u)", "1"]]).splitlines() == [
+        r"| a\|b | n |",
+        "|---|--:|",
+        r"| \<b\>\*x\* \_y_z\[1\](u) | 1 |",
+    ]
+    assert latex_text(r"\input{a_b} 5% é--行") == r"\textbackslash{}input\{a\_b\} 5\% \'{e}-{}-{[}U+884C{]}"
+
+
+def test_the_latex_compiles(shipped, tool, tmp_path):
+    names = [*HOSTILE[:-1], r"\input{/etc/passwd}", "a&b#c%d~e^f`g|h", "[1]"]
+    records = [
+        each
+        for name in names
+        for each in (
+            spmv_record(name, "cusparse_csr"),
+            spmv_record(name, name),
+            spmv_record(name, "ell", status="refused"),
+        )
+    ]
+    tables = paper_tables(View([*shipped, *on_card(records, "card", model="".join(names))], Selection()))
+    files = [path for table in tables for path in table.write(tmp_path) if path.suffix == ".tex"]
+    inputs = "".join(rf"\begin{{table}}\input{{{path.relative_to(tmp_path)}}}\end{{table}}\clearpage" for path in files)
+    (tmp_path / "paper.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{inputs}\end{{document}}"
+    )
+    done = subprocess.run(
+        [tool("pdflatex"), "-halt-on-error", "paper"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        stdin=subprocess.DEVNULL,
+    )
+    assert done.returncode == 0, done.stdout[-1500:]
+    assert f"({len(files)} pages" in done.stdout
