@@ -107,7 +107,7 @@ def test_three_hundred_matrices_get_an_overview_and_a_profile():
     for name in ("spmv-double", "spmv-double-overview", "profile-double"):
         assert_fits(sheets[name], 3.4)
     assert sheets["spmv-double-overview"].data["matrix"].nunique() == 300
-    assert "dia refused on 200" in sheets["spmv-double-overview"].notes[0]
+    assert "dia; refused on 200" in [panel.title for panel in sheets["spmv-double-overview"].panels]
     assert "Of 300 matrices" in sheets["spmv-double"].notes[0]
 
 

@@ -1,5 +1,6 @@
 """The jobs that turn records into tables, text reports, figures and the page. They need no device."""
 
+import gc
 import shutil
 import sys
 from pathlib import Path
@@ -7,15 +8,25 @@ from pathlib import Path
 from matmark.locations import GALLERY, PAGE, RESULTS, SHIPPED_RESULTS
 from matmark.pipeline import freshness
 from matmark.pipeline.stopping import stopping_on_error
-from matmark.records.store import Store
+from matmark.records.store import Snapshot, Store
 from matmark.report import graph_drawings, tables, text_reports
 from matmark.report.selection import Selection
+
+
+def _read_for_good(store: Store) -> Snapshot:
+    """The collector would walk a large store's millions of objects again and again, and find nothing."""
+    gc.disable()
+    try:
+        return store.read()
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @stopping_on_error()
 def build_tables(log: str, selection_json: str) -> None:
     store = Store(RESULTS, SHIPPED_RESULTS)
-    state, snapshot = freshness.state(store, selection_json), store.read()
+    state, snapshot = freshness.state(store, selection_json), _read_for_good(store)
     warnings = "".join(f"Passed over: {problem}\n" for problem in snapshot.problems)
     sys.stderr.write(warnings)
     Path(log).write_text(warnings, encoding="utf-8", errors="replace")
@@ -34,7 +45,7 @@ def build_figures(log: str, selection_json: str) -> None:
     from matmark.report.view import View
 
     store, folder = Store(RESULTS, SHIPPED_RESULTS), RESULTS / "figures"
-    state, snapshot = freshness.state(store, selection_json), store.read()
+    state, snapshot = freshness.state(store, selection_json), _read_for_good(store)
     view = View(snapshot.records, Selection.model_validate_json(selection_json))
     sheets, for_papers = figures.sheets_of(view), paper_tables(view)
     files = figures.write_figures(sheets, folder)

@@ -1,6 +1,7 @@
 """The append-only store: results/runs/<run>/<device>/<suite>/<date>-<id>.jsonl, one record a line."""
 
 import codecs
+import contextlib
 import hashlib
 import json
 import os
@@ -115,7 +116,8 @@ def _snapshot(files: list[tuple[Path, Path]]) -> Snapshot:
         # The folders name the run and the device, so either is renamed by renaming its folder.
         names = dict(zip(("run", "device"), path.relative_to(run.parent).parts[:-1], strict=False))
         for record in _read_file(path, snapshot.problems):
-            snapshot.add(record.model_copy(update=names))
+            is_renamed = any(getattr(record, field) != name for field, name in names.items())
+            snapshot.add(record.model_copy(update=names) if is_renamed else record)
     return snapshot
 
 
@@ -135,6 +137,10 @@ def _read_file(path: Path, problems: list[str]) -> Iterable[Record]:
 
 
 def _parse(line: bytes) -> Record:
+    with contextlib.suppress(ValidationError):  # the quick way; the rest says what is wrong
+        record = Record.model_validate_json(line)
+        if "format" in record.model_fields_set and record.format <= FORMAT:
+            return record
     try:
         fields = json.loads(line)
     except ValueError:

@@ -79,7 +79,10 @@ def table(records: Sequence[Record], suite: str) -> pd.DataFrame:
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> Path:
-    words = {str(name): frame[name].map(spreadsheet_text) for name in frame.select_dtypes(exclude="number")}
+    words = {}
+    for name in frame.select_dtypes(exclude="number"):
+        if any(spreadsheet_text(value) is not value for value in frame[name].unique()):
+            words[str(name)] = frame[name].map(spreadsheet_text)
     frame.assign(**words).to_csv(path, index=False, float_format="%.9g", lineterminator="\n")
     return path
 

@@ -8,7 +8,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from matmark.records.case import MODES, PRECISIONS, size_label
-from matmark.report.cusp_log import kernel_rank
 from matmark.report.figures import marks, style
 from matmark.report.figures.lettering import width_inches
 from matmark.report.figures.sheet import Layout, Panel, Sheet, sheets
@@ -17,7 +16,8 @@ from matmark.report.promises import named_arithmetic_of
 from matmark.report.view import View
 from matmark.report.words import listed
 
-_RATES = ("gflops", "time_ms", "time_low_ms", "time_high_ms")
+_RATES = ("gflops", *marks.TIME_COLUMNS)
+_MOST_IN_SMALL_PANELS = 5  # cards
 _MOST_LABELS = 8
 _PANEL_INCHES, _AXES_INCHES = 1.6, 1.15
 
@@ -76,10 +76,17 @@ def gemm_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
     def draw(part: pd.DataFrame, axes: Axes) -> None:
         for level, (series, own) in enumerate(view.by_series(part)):
             for _, one_kernel in own.groupby("kernel"):
-                _line(axes, one_kernel, "warm", looks.cards[series.name], level)
+                _line(
+                    axes,
+                    one_kernel,
+                    "warm",
+                    looks.cards[series.name] | ({"lw": 0.6, "ms": 2.8} if is_crowded else {}),
+                    level,
+                )
         _size_axis(axes, labels, rows["place"].max())
         style.log_axis(axes.yaxis, *limits)
 
+    is_crowded = rows["series"].nunique() > _MOST_IN_SMALL_PANELS
     pairs = [(precision, mode) for precision in PRECISIONS for mode in MODES]
     parts = {
         pair: part for pair in pairs if len(part := rows[(rows["precision"] == pair[0]) & (rows["mode"] == pair[1])])
@@ -90,23 +97,34 @@ def gemm_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
     }
     panels = [
         Panel(
-            " ".join(pair), part, partial(draw, part), {name: looks.cards[name] for name in part["series"]} | common,
-            height=0.85, extra_below=_slant_inches(labels),
+            " ".join(pair),
+            part,
+            partial(draw, part),
+            {name: looks.cards[name] for name in part["series"]} | common,
+            height=2.3 if is_crowded else 0.85,
+            extra_below=_slant_inches(labels),
             notes=_other_arithmetic(part, " ".join(pair), named_arithmetic_of(*pair)),
         )
         for pair, part in parts.items()
         if marks.has_a_time(part)
-    ]  # fmt: skip
+    ]
     notes = marks.untimed_note({" ".join(pair): part for pair, part in parts.items()})
     columns = ("mode", "m", "n", "k", "warm_gflops", *_RATES, "arithmetic")
-    layout = Layout("gemm", "The vendor's GEMM, launched back to back", "Size", unit, _PANEL_INCHES, columns, notes)
+    layout = Layout(
+        "gemm",
+        "The vendor's GEMM, launched back to back",
+        "Size",
+        unit,
+        2.3 if is_crowded else _PANEL_INCHES,
+        columns,
+        notes,
+    )
     yield from sheets("gemm", layout, panels, view)
 
 
 def _xgemm_panel(title: str, part: pd.DataFrame, looks: Looks, gap_keys: dict[str, Look]) -> Panel:
     part, labels = _placed(part)
-    kernels = sorted(set(zip(part["kernel"], part["name"], strict=True)), key=lambda each: (kernel_rank(each[0]), each))
-    keys = {name: looks.kernel(kernel, name) for kernel, name in kernels}
+    keys = looks.of_kernels(part)
     has_gaps = not (part["status"] == "ok").all()
 
     def draw(axes: Axes) -> None:

@@ -1,5 +1,6 @@
 """Speed against error for every way of multiplying on a card, with the frontier marked."""
 
+import itertools
 from collections.abc import Iterator
 from functools import partial
 
@@ -31,6 +32,12 @@ def _name_points(axes: Axes, rows: pd.DataFrame) -> None:
     scale = 72 / axes.figure.dpi
     points = axes.transData.transform(rows[["rel_error", "value"]].to_numpy(float)) * scale
     frame, taken = Bbox(axes.bbox.get_points() * scale), [Bbox.from_bounds(x - 2.5, y - 2.5, 5, 5) for x, y in points]
+    steps = sorted(map(tuple, points[rows["on_frontier"].to_numpy()]))
+    for (left, low), (right, high) in itertools.pairwise(steps):
+        taken += [
+            Bbox.from_extents(left, low - 0.3, right, low + 0.3),
+            Bbox.from_extents(right - 0.3, low, right + 0.3, high),
+        ]
     for row, (x, y) in zip(rows.to_dict("records"), points, strict=True):
         name = (
             (row["mode"] if row["mode"].startswith("FAST") else f"{row['precision']} {row['mode']}")

@@ -52,6 +52,10 @@ def ladder(title: str, rows: pd.DataFrame, names: Sequence[str], view: View, loo
             marks.intervals(axes, places, own, look["color"], upright=False)
             if is_numbered:
                 _write_figures(axes, own, places, look["color"])
+        if len(cards) > 1:  # bands keep a rung's lanes together
+            axes.grid(axis="y", visible=False)
+            for place in range(0, len(names), 2):
+                axes.axhspan(place - 0.5, place + 0.5, color="0.955", lw=0, zorder=0)
         if not is_numbered:
             _write_gaps(axes, rows, names)
         if bests.max() > _WIDEST_LINEAR * bests.min():

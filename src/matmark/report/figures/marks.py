@@ -10,6 +10,8 @@ from matmark.report.figures.style import PRECISION_MARKERS, Look
 from matmark.report.words import listed
 
 COLD_KEY = "cold median, 95% interval"
+TIME_COLUMNS = ("time_ms", "time_low_ms", "time_high_ms")
+SPMV_COLUMNS = ("matrix", "sha256", "entries", "gflops", *TIME_COLUMNS)
 
 
 def intervals(axes: Axes, places: Any, rows: pd.DataFrame, colour: str, upright: bool = True) -> None:

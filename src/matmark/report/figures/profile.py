@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from matmark.report.figures import style
+from matmark.report.figures import marks, style
 from matmark.report.figures.sheet import Layout, Panel, Sheet, sheets
-from matmark.report.figures.spmv import COLUMNS, kernel_keys
 from matmark.report.figures.style import Looks
 from matmark.report.view import Series, View
 from matmark.report.words import listed
@@ -40,7 +39,7 @@ def complete_block(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _panel(series: Series, rows: pd.DataFrame, block: pd.DataFrame, looks: Looks) -> Panel:
-    keys, count = kernel_keys(block, looks), block["title"].nunique()
+    keys, count = looks.of_kernels(block), block["title"].nunique()
     end = min(_LARGEST_RATIO, max(1.5, 1.1 * block["ratio"].max()))
 
     def draw(axes: Axes) -> None:
@@ -57,7 +56,7 @@ def _panel(series: Series, rows: pd.DataFrame, block: pd.DataFrame, looks: Looks
         axes.set(ylim=(-3, 103), yticks=range(0, 101, 25))
 
     others = sorted(set(rows["name"]) - set(keys))
-    notes = [f"Left out, as tried on too few of these matrices: {listed(others)}."] * bool(others)
+    notes = [f"{series.name} leaves out, as tried on too few matrices, {listed(others)}."] * bool(others)
     notes += [
         f"{series.name}: {rest} more matrices were not tried by all, or timed by none."
         for rest in [rows["title"].nunique() - count]
@@ -75,5 +74,5 @@ def profile_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
         blocks = [(series, own, complete_block(own)) for series, own in view.by_series(rows)]
         panels = [_panel(*each, looks) for each in blocks if each[2]["title"].nunique() > 1]
         title, axis = f"Performance profile of SpMV in {precision}", "Time over the fastest kernel's"
-        layout = Layout("profile", title, axis, "% of the matrices", 3, (*COLUMNS, "ratio"))
+        layout = Layout("profile", title, axis, "% of the matrices", 3, (*marks.SPMV_COLUMNS, "ratio"))
         yield from sheets(f"profile-{precision}", layout, panels, view)

@@ -12,7 +12,6 @@ from matmark.report.figures.style import Looks
 from matmark.report.view import View
 from matmark.report.words import is_peer
 
-_TIMES = ("time_ms", "time_low_ms", "time_high_ms")
 _GRAPHS = ("launches", "captured", "built")
 
 
@@ -26,7 +25,10 @@ def _ladders(
         if marks.has_a_time(part)
     ]
     return sheets(
-        family, Layout(family, title, unit, "", 2.3, (*columns, *_TIMES), marks.untimed_note(parts)), panels, view
+        family,
+        Layout(family, title, unit, "", 2.3, (*columns, *marks.TIME_COLUMNS), marks.untimed_note(parts)),
+        panels,
+        view,
     )
 
 
@@ -55,7 +57,7 @@ def graphs_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
     rows = view.frame("graphs")
     times = {
         new: 1e3 * rows[old].astype(float) / rows["chain"].astype(float)
-        for new, old in zip(("value", "low", "high"), _TIMES, strict=True)
+        for new, old in zip(("value", "low", "high"), marks.TIME_COLUMNS, strict=True)
     }
     rows = rows.assign(**times, rank=rows["kernel"].map({kernel: rank for rank, kernel in enumerate(_GRAPHS)}))
     parts = {f"A chain of {chain}": part for chain, part in rows.groupby("chain")}

@@ -12,6 +12,7 @@ import pandas as pd
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
 from matmark.records.record import PUBLISHED_RUN
+from matmark.report.cusp_log import kernel_rank
 from matmark.report.view import View, is_shipped
 
 Look = dict[str, Any]
@@ -76,6 +77,14 @@ class Looks:
         if "(OpenCL)" in name:
             look |= {"fillstyle": "left", "mfcalt": "0.6", "ls": "-." if "ls" in look else ":"}
         return look
+
+    def of_kernels(self, rows: pd.DataFrame) -> dict[str, Look]:
+        """By their names in a legend, in its order."""
+        kernels = set(zip(rows["kernel"], rows["name"], strict=True))
+        return {
+            name: self.kernel(kernel, name)
+            for kernel, name in sorted(kernels, key=lambda each: (kernel_rank(each[0]), each))
+        }
 
 
 def with_bounds(frame: pd.DataFrame, rate: str, scale: float = 1) -> pd.DataFrame:
