@@ -81,6 +81,17 @@ def test_every_parameter_keeps_the_answer(opencl, parameters):
         np.testing.assert_array_equal(product(opencl, parameters, a, b, c, 2, -1), 2 * a @ b - c)
 
 
+@pytest.mark.parametrize("parameters", [BASE, IN_PLACE, IN_PLACE | {"EARLY": 0, "APART": 1, "KDIMC": 2, "KWG": 16}])
+def test_the_last_wave_is_cut_along_k(opencl, parameters):
+    """Three tiles more than a whole wave, or fewer than one; K ends within a slice, or is too short to cut."""
+    wave = 4 * opencl.traits.compute_units
+    assert launcher.tail_parts(3, wave, 301, 8) > 1
+    for shape in ((15, 16 * (wave + 3), 301), (16 * (wave + 3) - 1, 13, 640), (17, 5, 1000), (9, 9, 3), (3, 3, 0)):
+        a, b, c = operands(*shape, np.float32)
+        np.testing.assert_array_equal(product(opencl, parameters | {"TAIL": 4}, a, b, c, 2, -1), 2 * a @ b - c)
+        np.testing.assert_array_equal(product(opencl, parameters | {"TAIL": 4}, a, b, c * np.nan, 1, 0), a @ b)
+
+
 @pytest.mark.parametrize("strided", [0, 1])
 def test_tiles_threads_strides_and_vectors_divide_c_as_in_clblast(opencl, monkeypatch, strided):
     """Each thread stores its own number in place of its result."""

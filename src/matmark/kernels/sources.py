@@ -5,7 +5,7 @@ import hashlib
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
-METHOD_VERSION = 1  # raise it when a change to operands or timing should measure everything again
+METHOD_VERSION = 2  # raise it when a change to operands or timing should measure everything again
 
 
 @functools.cache

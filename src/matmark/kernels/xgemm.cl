@@ -8,6 +8,9 @@
 // are the next step's vectors. With two BUFFERS a slice costs one barrier. KDIMC teams share a slice's steps and add up
 // at the end, which fills a card when C has few tiles. With PAIR, neighbouring threads read the same vectors of A,
 // which local memory serves in half the time.
+//
+// With TAIL, the tiles after the first `whole` would leave the last wave of work-groups part empty. Each is cut along K
+// into `parts`, whose sums go to `partials`, for xgemm_tail.cl.
 
 #define TEAM (MDIMC * NDIMC)
 #define STEPS (KWG / KDIMC)
@@ -95,17 +98,34 @@ FUNCTION void multiply(unit sums[SUMS_N][SUMS_M], const splitM* a, const splitN*
 #endif
 
 kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
-void xgemm(const int m, const int n, const int k, const factor alpha, const factor beta,
-           IN(real) a, IN(real) b, OUT(real) c) {
+void xgemm(const int m, const int n, const int k, factor alpha, factor beta, IN(real) a, IN(real) b, OUT(real) c
+#if TAIL
+           , const int whole, const int cuts, const int parts, OUT(real) partials
+#endif
+) {
     const int thread = get_local_id(0), team = KDIMC > 1 ? thread / TEAM : 0, member = thread - team * TEAM;
     const int thread_m = (member >> PAIR) % MDIMC, thread_n = ((member >> PAIR) / MDIMC << PAIR) + (member & PAIR);
+#if TAIL
+    const int group = get_group_id(0), piece = group - whole, tile = piece < 0 ? group : whole + piece % cuts;
+    const int tiles_m = (m + MWG - 1) / MWG, first_row = tile % tiles_m * MWG, first_column = tile / tiles_m * NWG;
+#else
     const int first_row = get_group_id(0) * MWG, first_column = get_group_id(1) * NWG;
+#endif
     const int rows = m - first_row, columns = n - first_column;
     // The short slice comes first, so that the loop checks no bounds.
-    const int missing = PACK ? 0 : k == 0 ? KWG : (KWG - k % KWG) % KWG;
+    int missing = PACK ? 0 : k == 0 ? KWG : (KWG - k % KWG) % KWG, depth = k;
     const long stride_a = PACK ? KWG * MWG : (long)KWG * m, stride_b = PACK ? KWG * NWG : KWG;
     a += PACK ? (long)first_row * k : first_row - (long)missing * m;
     b += (long)first_column * k - missing;
+#if TAIL
+    if (piece >= 0) {
+        const int slices = (k + missing) / KWG, part = piece / cuts;
+        const int first = (long)slices * part / parts, last = (long)slices * (part + 1) / parts;
+        a += first * stride_a, b += first * stride_b;
+        if (first > 0) missing = 0;
+        depth = (last - first) * KWG - missing;
+    }
+#endif
 
     local vectorM buffers_a[SA ? BUFFERS * SLICE_A : 1];
     local vectorN buffers_b[SB ? BUFFERS * SLICE_B : 1];
@@ -124,9 +144,9 @@ void xgemm(const int m, const int n, const int k, const factor alpha, const fact
 
     fetch(next_a, next_b, thread, a, b, m, k, rows, columns, missing);
     STAGE();
-    if (EARLY) if (k > KWG) FETCH_NEXT();
+    if (EARLY) if (depth > KWG) FETCH_NEXT();
     if (AHEAD) { READ(now_a, now_b, 0); }
-    for (int left = k + missing - KWG, other = BUFFERS - 1; left >= 0; left -= KWG, other = -other) {
+    for (int left = depth + missing - KWG, other = BUFFERS - 1; left >= 0; left -= KWG, other = -other) {
         if (!EARLY) if (left > 0) FETCH_NEXT();
         // With AHEAD, the slice's last step waits until the next slice is staged, and reads its first.
 #pragma unroll 1
@@ -161,11 +181,15 @@ finished:;
         sums[2 * pair][i] = (unit)(even.x, odd.y), sums[2 * pair + 1][i] = (unit)(odd.x, even.y);
     }
 #endif
-    c += (size_t)first_column * m + first_row;
+    global real* target = c + (size_t)first_column * m + first_row;
+    int pitch = m;
+#if TAIL
+    if (piece >= 0) target = partials + (size_t)piece * (MWG * NWG), pitch = MWG, alpha = 1, beta = 0;
+#endif
     UNROLLED(j, SUMS_N) UNROLLED(i, OWN_M) {
         const int column = PLACE(STRN, TILE_N, NDIMC, thread_n, j / VWN) * VWN + j % VWN;
         const int row = PLACE(STRM, TILE_M, MDIMC, thread_m, i) * VWM;
         if (team == 0 && column < columns && row < rows)
-            update(c + (size_t)column * m + row, rows - row, &sums[j][i * UNITS], alpha, beta);
+            update(target + (size_t)column * pitch + row, rows - row, &sums[j][i * UNITS], alpha, beta);
     }
 }

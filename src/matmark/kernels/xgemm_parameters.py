@@ -1,4 +1,4 @@
-"""xgemm's parameters, which are CLBlast's 14 and ten more, and which sets of them are valid."""
+"""xgemm's parameters, which are CLBlast's 14 and eleven more, and which sets of them are valid."""
 
 from collections.abc import Mapping
 
@@ -15,6 +15,7 @@ EXTRAS = {
     "ORDER": 0,
     "SERIAL": 0,
     "APART": 0,
+    "TAIL": 0,
 }
 ALL_NAMES = (*NAMES, *EXTRAS)
 VECTOR_WIDTHS = (1, 2, 4, 8, 16)
@@ -23,6 +24,7 @@ _CHOICES = {
     **dict.fromkeys(("VWM", "VWN", "VWK"), VECTOR_WIDTHS),
     "BUFFERS": (1, 2),
     "ORDER": (0, 1, 2),
+    "TAIL": tuple(range(9)),
 }
 _LARGEST_VALUE = 4096
 
@@ -70,8 +72,8 @@ def fault(parameters: Parameters) -> str:
             return f"{name} must be 0 or 1"
         if value not in _CHOICES.get(name, range(1, _LARGEST_VALUE + 1)):
             return f"{name} cannot be {value}"
-    if p["SERIAL"] and (p["PACK"] or p["ORDER"] or not p["SA"]):
-        return "SERIAL needs SA=1, PACK=0 and ORDER=0"
+    if p["SERIAL"] and (p["PACK"] or p["ORDER"] or p["TAIL"] or not p["SA"]):
+        return "SERIAL needs SA=1, PACK=0, ORDER=0 and TAIL=0"
     if not (p["SERIAL"] or p["PACK"] or (p["SA"] and p["SB"])):
         return "PACK=0 needs SA=1 and SB=1"
     for name, value, divisor_name, divisor in _multiples(p):

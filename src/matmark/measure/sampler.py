@@ -53,8 +53,9 @@ class Sampler:
             if not sample_ms > 0:
                 raise MatmarkError(f"the device's clock gave an impossible time, {sample_ms} ms")
             self._samples_ms.append(_rounded(sample_ms))
-            if not self.trial.backend.traits.is_cpu:
+            if not (self.trial.backend.traits.is_cpu or self.trial.is_timed_on_host):
                 # Without a rest a card meets its power limit within 50 ms, and each kernel would slow the next.
+                # Where launching is the subject the card idles anyway, and a rest lets the driver's threads sleep.
                 time.sleep(min(sample_ms, LONGEST_REST_MS) / 1e3)
             if len(self._samples_ms) == median.MOST_SAMPLES or time.perf_counter() - started > _BATCH_MS / 1e3:
                 break

@@ -85,7 +85,7 @@ class Space:
                 return (1,)
             case "VWN" | "VWK" | "KDIMC" | "BUFFERS" | "MDIMA" | "NDIMB" if serial:
                 return (1,)
-            case "PAIR" | "AHEAD" | "EARLY" | "ORDER" | "APART" if on_cpu:
+            case "PAIR" | "AHEAD" | "EARLY" | "ORDER" | "APART" | "TAIL" if on_cpu:
                 return (0,)
             case "VWM" | "VWN":
                 widest_bytes = 64 if on_cpu else 32
@@ -109,6 +109,8 @@ class Space:
                 return [width for width in _POWERS[:4] if depth % width == 0 and width * self.value_bytes <= 16]
             case "BUFFERS":
                 return (1, 2)
+            case "TAIL":
+                return (0, 1, 2, 3, 4)
             case "ORDER":
                 return (0, 1, 2)
         return _SWITCH

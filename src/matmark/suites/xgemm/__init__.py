@@ -16,7 +16,16 @@ from matmark.suites.request import Request, TunedSet
 OWN, STOCK, TUNED_PEER = "xgemm", "clblast", "clblast_tuned"
 KERNELS = (OWN, *IRIS_PRO, "cublas", "numpy", STOCK, TUNED_PEER)
 BENCH = "matmark.suites.xgemm.bench:XgemmBench"
-_SOURCES = ("portable.h", "xgemm_tile.h", "xgemm_stage.h", "xgemm.cl", "xgemm_pack.cl", "xgemm_serial.cl", "xgemm.py")
+_SOURCES = (
+    "portable.h",
+    "xgemm_tile.h",
+    "xgemm_stage.h",
+    "xgemm.cl",
+    "xgemm_pack.cl",
+    "xgemm_tail.cl",
+    "xgemm_serial.cl",
+    "xgemm.py",
+)
 _IRIS_PRO_WORK = 1024**3  # the size at which CLBlast tunes
 
 
