@@ -2,13 +2,18 @@
 
 import json
 import random
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
-from builders import on_card, scaled, spmv_record, write_records
+from builders import on_card, order, record, scaled, spmv_record, write_records
 
+from matmark.pipeline.job import as_record
+from matmark.pipeline.ledger import Ledger
+from matmark.pipeline.plan import Plan
+from matmark.pipeline.verdict import judge
 from matmark.records.absence import Absence, write_absences
-from matmark.records.record import Conditions
+from matmark.records.record import Conditions, Outcome
+from matmark.records.store import Store
 from matmark.report.comparison.changes import judge_pairs
 from matmark.report.comparison.odd_cards import odd_cards
 from matmark.report.comparison.pairing import pair_cases
@@ -64,11 +69,18 @@ def test_five_percent_in_one_steady_case_is_found(pairs, steady):
         assert slower([(one, scaled(new, 1.05) if other is new else other) for one, other in pairs]) == [base]
 
 
-@pytest.mark.parametrize("least, most, share", [(1.05, 1.05, 1), (1.06, 1.6, 1), (1.1, 1.1, 0.5)])
+@pytest.mark.parametrize("least, most, share", [(1.05, 1.05, 1), (1.06, 1.6, 1), (1.1, 1.1, 0.5), (1.06, 1.4, 0.8)])
 def test_many_cases_slowing_down_do_not_hide_each_other(steady, least, most, share):
     chance, count = random.Random(1), int(share * len(steady))
     changed = [(base, scaled(new, chance.uniform(least, most))) for base, new in steady[:count]]
     assert slower(changed + steady[count:]) == [base for base, _ in changed]
+
+
+def test_a_capped_clock_shows_among_a_fleets_few_cases(steady):
+    few, factors = steady[:12], [1, 1, 1, 1.05, 1.1, 1.18, 1.22, 1.25, 1.3, 1.33, 1.36, 1.39]
+    assert slower([(base, scaled(new, factor)) for (base, new), factor in zip(few, factors, strict=True)]) == [
+        base for base, _ in few[3:]
+    ]
 
 
 def test_a_noisier_machine_widens_the_spread(steady):
@@ -167,6 +179,25 @@ def test_a_fleets_cards_are_matched_by_id_then_by_slot(compare, tmp_path):
     code, answer = compare("old", "new")
     assert [(each["base"], each["new"]) for each in answer["cards"]] == [("b", None), ("a", "a"), ("c", "c2")]
     assert (code, lost(answer), answer["cards_only_in_base"]) == (1, [("b", f"missing: {silent.reason}")], ["d"])
+
+
+def test_a_card_whose_job_ended_before_its_first_record_is_lost(compare, tmp_path):
+    old = [each for name in "ab" for each in on_card([spmv_record("m")], name, "old", host="n1", pci=name)]
+    write_records(tmp_path / "results", [*old, *on_card([spmv_record("m", day=2)], "a", "new", host="n1", pci="b")])
+    cut = Absence(date=old[0].date, reason="the job did not finish", device="b", cases=[old[1].case])
+    write_absences(tmp_path / "results/runs/new", "job", [cut])
+    assert lost(compare("old", "new")[1]) == [("b", "missing: the job did not finish")]
+
+
+def test_a_forced_job_that_never_ran_does_not_pass_on_its_old_records(compare, cpu, tmp_path):
+    results, job = tmp_path / "results", order(cpu, "limits", forced=True, kernels="copy")
+    (case,) = Ledger(Store(results)).groups(job)[0].cases
+    write_records(results, [as_record(job, Outcome(case=case, status="ok", timing=record().timing))])
+    before, plan = datetime.now(UTC), Plan(run="local", orders=[job])
+    assert not judge(plan, results, tmp_path / "work")[1]
+    assert lost(compare(f"local@{before.isoformat()}", "local")[1]) == [
+        (cpu.card.id, "missing: the job did not finish")
+    ]
 
 
 def test_two_models_and_published_figures(compare, reference):

@@ -119,6 +119,7 @@ def test_figures_show_the_records_values_under_the_right_names(published):
     assert sum(pd.Series(line.get_xdata()).count() for line in pwtk.lines) == 24
     assert (list(fem.lines[0].get_xdata()), fem.get_yticklabels()[0].get_text()) == ([pytest.approx(200)], "hyb")
     assert list(fem.collections[0].get_segments()[0][:, 0]) == pytest.approx([100 / 1.01, 100 / 0.99])
+    assert list(fem.lines[1].get_xdata()) == [pytest.approx(100)], "the tick is the cold median"
     gemm = drawn(sheets["gemm"])
     assert (gemm.axes[0].get_title(), gemm.axes[0].get_ylabel()) == ("half NORMAL", "TFLOP/s")
     assert list(gemm.axes[0].lines[0].get_ydata()) == pytest.approx([0.00592593, 25.7004, 59.9186, 84.1425, 96.9225])
@@ -129,9 +130,10 @@ def test_only_the_real_pwtk_joins_the_published_panel(published):
     real = spmv_record(
         "suitesparse:Boeing/pwtk", facts={"rows": 217918, "cols": 217918, "entries": 11634424, "flops": 1}
     )
-    panels = sheets_of([*published, real, spmv_record("pwtk", sha256="2")])["spmv-double"].panels
+    copy = real.model_copy(update={"run": "other", "case": spmv_record("pwtk", sha256="3").case})
+    panels = sheets_of([*published, real, copy, spmv_record("pwtk", sha256="2")])["spmv-double"].panels
     assert {panel.title: set(panel.rows["run"]) for panel in panels} == {
-        "pwtk, 11,634,424 entries": {"published", "local"},
+        "pwtk, 11,634,424 entries": {"published", "local", "other"},
         "pwtk (2; not the published matrix), 1,000,000 entries": {"local"},
     }
 
@@ -184,6 +186,20 @@ def test_a_dense_case_without_a_time_is_a_cross_and_no_zero(reference):
     figure = drawn(sheets_of(records)["xgemm"])
     assert "no time: unsupported" in legend_of(figure)
     assert all(min(line.get_ydata()) > 0 for line in figure.axes[0].lines)
+
+
+def test_what_the_frontier_and_the_roofline_lack_is_named(reference):
+    lost = {"status": "skipped", "reason": "too slow", "timing": None}
+    sheets = sheets_of(
+        [
+            each.model_copy(update=lost)
+            if each.case.label.endswith("double NORMAL 4096") or each.case.label == "xgemm double 4096"
+            else each
+            for each in reference
+        ]
+    )
+    assert "double NORMAL (skipped)" in sheets["gemm-error"].notes[0]
+    assert "xgemm double 4096 (skipped)" in sheets["roofline"].notes[-1]
 
 
 def test_runs_are_chosen_by_name(shipped):

@@ -116,6 +116,33 @@ def test_a_line_that_cannot_be_read_is_named_and_the_rest_is_kept(imported, good
     assert ROWS[-1 if line == 21 else 0] not in rows(records)
 
 
+@pytest.mark.parametrize(
+    "heading, device",
+    [
+        *(
+            (form, "rtx-3090")
+            for form in ("Results for RTX 3090:", "## RTX 3090 results", "**RTX 3090 results (CUDA 12):**")
+        ),
+        ("Here are my RTX 3090 results:", "rtx-3090"),
+        ("me@host:~$ ./gemm", "quadro-y"),
+        ("Here are the results:", None),
+        ("And on my other card", None),
+    ],
+)
+def test_a_second_report_never_falls_to_the_wrong_card(imported, heading, device):
+    done, records = imported(f"{LOG}{heading}\nPREC SIZE MATH MODE MSE GFLOPS\nhalf 8 NORMAL 0 1")
+    assert ([each.device for each in records if each.case.shape == (8, 8, 8)], done.exit_code) == (
+        ([device], 0) if device else ([], 1)
+    )
+
+
+def test_a_cropped_second_log_inherits_nothing(imported):
+    done, records = imported(
+        LOG + "$ ./spmv other.mtx | tail\n" + LOG[LOG.index("Read matrix") :].replace("small", "other")
+    )
+    assert (done.exit_code, rows(records)) == (1, ROWS)
+
+
 def test_a_wrong_answer_gets_no_time(imported):
     _, records = imported(LOG.replace("error 0.000000", "error 0.750000").replace("4.5e-07", "-nan"))
     assert [each.status for each in records] == ["wrong", "refused", "refused", "wrong"]

@@ -28,13 +28,40 @@ def test_speedups_are_geometric_means_with_wins_and_what_is_excluded():
     ]
     table = tables_of(records)["speedups-spmv"]
     assert table.cells[1:] == [
-        ["double", "ell", "2.00×", "1.96 to 2.04", "1 of 1", "b (refused); c and d (not measured)"],
-        ["double", "auto", "1.59×", "1.56 to 1.62", "1 of 3", "d (no baseline)"],
+        ["double", "ell", "2.00×", "1.96–2.04", "1/1", "3"],
+        ["double", "auto", "1.59×", "1.56–1.62", "1/3", "1"],
     ]
+    assert list(table.data["excluded"]) == ["b (refused); c (not measured); d (not measured)", "d (no baseline)"]
+    assert "Excluded for ell: c and d (not measured)." in table.notes
     assert table.data["speedup"][1] == pytest.approx((8 * 0.5 / 0.995) ** (1 / 3))
     over_ell = tables_of(records, baseline=["ELL"])["speedups-spmv"]
     assert over_ell.title.endswith("over ell")
     assert list(over_ell.data["speedup"]) == pytest.approx([4, 4 / 8, 4 / 9])
+
+
+def test_an_edited_file_counts_once_and_an_unreadable_one_is_named():
+    def pair(matrix, sha256, day, factor, **fields):
+        both = (
+            spmv_record(matrix, kernel, time_ms, sha256, day=day, **fields)
+            for kernel, time_ms in (("auto", 1), ("scipy_csr", factor))
+        )
+        return [each.model_copy(update={"case": each.case.model_copy(update={"origin": matrix})}) for each in both]
+
+    records = [
+        *pair("m", "aaaaaaaa0", 1, 2),
+        *pair("m", "bbbbbbbb0", 2, 3),
+        *pair("broken", "c", 1, 1, status="failed", facts={}),
+    ]
+    table = tables_of(records)["speedups-spmv"]
+    assert (table.cells[1][2:], table.data["excluded"][0]) == (["3.00×", "2.94–3.06", "1/1", "1"], "broken (failed)")
+    assert "Only the version measured last counts, of m (bbbbbbbb)." in table.notes
+    assert tables_of(records, figure_matrices=["aaaaaaaa"])["speedups-spmv"].cells[1][2:] == [
+        "2.00×",
+        "1.96–2.04",
+        "1/1",
+        "0",
+    ]
+    assert tables_of(records, figure_matrices=["bro*"])["speedups-spmv"].cells[1][2] == "none"
 
 
 def test_each_published_row_stands_beside_the_devices_warm_rate(shipped, reference):
@@ -44,6 +71,7 @@ def test_each_published_row_stands_beside_the_devices_warm_rate(shipped, referen
     (ours,) = (each for each in reference if each.case.label == "cublas half NORMAL 4096")
     row = gemm.set_index(["precision", "mode", "size"]).loc["half", "NORMAL", "4096"]
     assert row["ratio"] == pytest.approx(2 * 4096**3 / ours.timing.warm_ms / 1e6 / 96922.5)
+    assert [row[1] for row in tables["published-gemm"].cells if "†" in row[-1]] == ["FAST_16F"] * 5 + ["FAST_16BF"] * 5
     assert set(spmv["device_status"]) == {"not measured"}, "the stand-in is not pwtk"
     assert spmv["ratio"].isna().all()
     assert spmv["stand_in_gflops"].notna().all()
@@ -82,7 +110,7 @@ def test_the_latex_compiles(shipped, tool, tmp_path):
     files = [path for table in tables for path in table.write(tmp_path) if path.suffix == ".tex"]
     inputs = "".join(rf"\begin{{table}}\input{{{path.relative_to(tmp_path)}}}\end{{table}}\clearpage" for path in files)
     (tmp_path / "paper.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{inputs}\end{{document}}"
+        rf"\documentclass{{article}}\usepackage{{booktabs}}\textwidth=241pt\begin{{document}}{inputs}\end{{document}}"
     )
     done = subprocess.run(
         [tool("pdflatex"), "-halt-on-error", "paper"],
@@ -93,4 +121,7 @@ def test_the_latex_compiles(shipped, tool, tmp_path):
         stdin=subprocess.DEVNULL,
     )
     assert done.returncode == 0, done.stdout[-1500:]
-    assert f"({len(files)} pages" in done.stdout
+    assert f"({len(files)} pages" in done.stdout.replace("\n", "")
+    of_the_reference = done.stdout[done.stdout.index("(./reference") :]
+    assert "Overfull" not in of_the_reference
+    assert "too large" not in of_the_reference

@@ -82,10 +82,12 @@ def _(device, a, b, c):
     "suite, form, right", [("xgemm", GEMM, "c[:] = a @ b"), ("spmv", SPMV, "y[:] = matrix @ x")], ids=["gemm", "spmv"]
 )
 def test_a_faulty_kernel_gets_no_time_and_harms_no_other(cpu, tmp_path, suite, form, right):
+    target, product = right.split(" = ")
     bodies = {
         "Scribbles": f"{right}; {'a' if suite == 'xgemm' else 'matrix.data[:] = x'}[:] = 0",
         "doubles": f"{right} * 2",
         "tires": f"if len(calls) < 5: {right}",
+        "remembers": f"calls.append({product}); {target} = calls[1]",
         "raises": "1 / 0",
         "crashes": "import os; os.abort()",
         "declines": "raise plugin.Unsupported('too small')",
@@ -94,14 +96,26 @@ def test_a_faulty_kernel_gets_no_time_and_harms_no_other(cpu, tmp_path, suite, f
     (tmp_path / "p.py").write_text(HEAD + "".join(kernel(form, name, body) for name, body in bodies.items()))
     found = measured(cpu, suite, tmp_path, plugins="p.py", kernels=[*bodies, "numpy", "scipy_csr"])
     assert {name: found[name].status for name in bodies} == {
-        **dict.fromkeys(("Scribbles", "doubles", "tires"), "wrong"),
+        **dict.fromkeys(("Scribbles", "doubles", "tires", "remembers"), "wrong"),
         **dict.fromkeys(("raises", "crashes"), "failed"),
         "declines": "unsupported",
         "right": "ok",
     }
-    assert found["raises"].reason == "p.py, line 37: ZeroDivisionError: division by zero"
+    assert found["raises"].reason == "p.py, line 46: ZeroDivisionError: division by zero"
     assert found["numpy" if suite == "xgemm" else "scipy_csr"].status == "ok"
     assert not any(str(tmp_path) in each.model_dump_json() for each in found.values())
+
+
+def test_two_plugins_keep_their_modules_of_one_name_apart(cpu, tmp_path):
+    for version, factor in (("v1", 1), ("v2", 0)):
+        (tmp_path / version / "results/jobs").mkdir(parents=True)
+        (tmp_path / version / "impl.py").write_text(f"FACTOR = {factor}")
+        text = kernel(name=version, body="import impl; c[:] = impl.FACTOR * a @ b", options=", sources='.'")
+        (tmp_path / version / "p.py").write_text(f"{HEAD}import impl{text}")
+    job = order(cpu, "xgemm", folder=tmp_path, plugins="v1/p.py,v2/p.py", kernels="v?", **SMALL)
+    (tmp_path / "v1/results/jobs/log").write_text("no source")
+    carry_out(job, tmp_path, Progress("test"))
+    assert {each.case.kernel: each.status for each in Store(tmp_path).read().records} == {"v1": "ok", "v2": "wrong"}
 
 
 def test_narrowed_inputs_must_be_declared(cpu, tmp_path):

@@ -25,6 +25,7 @@ _LIKE_A_RESULT = re.compile(
     rf"GFLOP/s|GB/s|L2 error|Refusing to|No results for matrix|[0-9] ms \(|^\W*({'|'.join(KERNEL_FORMATS)}) ?(:|[0-9])",
     re.IGNORECASE,
 )
+_COMMAND = re.compile(r"(^|[/\\]|[$%>#] |time )spmv(\.exe)?( |$)")
 _PRECISIONS = {"float": "single", "double": "double"}
 _BACKENDS = {"CUDA": "cuda", "OpenCL": "opencl", "SciPy": "host"}
 _LARGEST_L2_ERROR = 1e-3  # a relative error of 3%
@@ -108,9 +109,6 @@ class CuspReader:
             # Nothing of the run before holds any longer.
             self._precision, self._backend, self._listed = _PRECISIONS.get(found[1], ""), "cuda", {}
             self._choose("")
-        elif found := re.search(r"spmv\b.*--value_type=(\w+)", line):
-            self._precision, self._listed = _PRECISIONS.get(found[1], ""), {}
-            self._choose("")
         elif found := re.search(r"devices? supporting (CUDA|OpenCL|SciPy)", line):
             self._backend, self._listed = _BACKENDS[found[1]], {}
         elif found := re.fullmatch(r'Device ([0-9]+): ["“](.+)["”]', line):
@@ -124,6 +122,10 @@ class CuspReader:
             self._choose(found[1])
         elif re.search(r"(Read|Generated) matrix \(", line):
             self._read_matrix(line)
+        elif _COMMAND.search(line) and not _LIKE_A_RESULT.search(line):
+            found = re.search(r"--value_type=(\w+)", line)
+            self._precision, self._listed = _PRECISIONS.get(found[1], "") if found else "", {}
+            self._choose("")
         else:
             return False
         return True

@@ -15,7 +15,9 @@ _NO_TIME = re.compile(rf"# {_CASE} (?P<status>{STATUS}): (?P<reason>.+)")
 _LIKE_A_RESULT = re.compile(
     rf"^\W*(half|single|double)\W+[0-9]|[0-9]\W+({'|'.join(MODES)})\b|\b({'|'.join(MODES)})\W+[0-9]", re.IGNORECASE
 )
-_HEADING = re.compile(r"(?:#+ )?\**(.+?) results(?::\**|\**:)", re.IGNORECASE)
+_HEADING = re.compile(r"results (?:for|on|from|of) (.+?):?|(.+?) results(?: ?\(.*\))?:?", re.IGNORECASE)
+_PROSE = re.compile(r".*\b(?:the|my|our|your|are|these|those|some|more|following|here)\b", re.IGNORECASE)
+_LAYOUT = re.compile(r"[-=_ ]*|\w+ precision|.*[$%>] .*|# .*", re.IGNORECASE)  # rules, sections, prompts and comments
 
 
 def _case(found: re.Match[str], on_host: bool) -> Case:
@@ -37,8 +39,8 @@ def _case(found: re.Match[str], on_host: bool) -> Case:
 class GemmReader:
     def __init__(self, card: Card | None) -> None:
         self.tables: list[Table] = []
-        self._card, self._is_new = card, True
-        self._is_ours = self._next_is_ours = False
+        self._given_card, self._card, self._is_new = card, card, True
+        self._is_ours = self._next_is_ours = self._has_seen_prose = False
 
     def _timed(self, found: re.Match[str]) -> Outcome:
         mse, gflops = float(found["mse"]), positive(found["gflops"], "rate")
@@ -66,20 +68,27 @@ class GemmReader:
             raise Unreadable("expected a precision, a size, a mode, the MSE and GFLOPS, as in `half 32 NORMAL 0 5.9`")
         return None
 
+    def _start(self, card: Card | None) -> None:
+        self._card, self._is_new, self._has_seen_prose = card, True, False
+        self._is_ours, self._next_is_ours = self._next_is_ours, False
+
     def read(self, number: int, line: str) -> bool:
         """Whether the line was one of this format's."""
         if line.lstrip("# ").startswith(TRUE_MSE):
             self._is_ours = self._next_is_ours = True
-        elif heading := _HEADING.fullmatch(line):
-            self._card, self._is_new = card_of(heading[1]), True
-            self._is_ours, self._next_is_ours = self._next_is_ours, False
+        elif line.upper().startswith("PREC SIZE") and not self._is_new:
+            self._start(self._given_card if self._has_seen_prose else self._card)  # the prose may have named another
         elif (ran := re.fullmatch(r"# ran (\w+), not \w+", line)) and not self._is_new:
             self.tables[-1].outcomes[-1].facts["arithmetic"] = ran[1]
         elif line.startswith("# sustained:"):
             pass
         elif outcome := self._outcome(line):
             add(self.tables, require_card(self._card, "`A5000 results:`"), number, outcome, self._is_new)
-            self._is_new = self._next_is_ours = False
+            self._is_new = self._next_is_ours = self._has_seen_prose = False
+        elif heading := _HEADING.fullmatch(line.replace("*", "").lstrip("# ")):
+            model = _PROSE.sub("", heading[1] or heading[2], count=1).strip()
+            self._start(card_of(model) if model else self._given_card)
         else:
+            self._has_seen_prose |= not _LAYOUT.fullmatch(line)
             return False
         return True

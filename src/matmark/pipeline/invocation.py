@@ -21,7 +21,7 @@ from matmark.pipeline import freshness
 from matmark.pipeline.plan import Circumstances, Plan, make_plan
 from matmark.pipeline.selection_check import check_selection
 from matmark.pipeline.stopping import describe, require_plain_name, require_room, stopping_on_error
-from matmark.pipeline.verdict import allocation_stem, judge
+from matmark.pipeline.verdict import allocation_stem, judge, order_stem
 from matmark.records.case import Frozen
 from matmark.records.store import Store
 from matmark.settings import Settings, parse_settings
@@ -95,9 +95,12 @@ class Invocation:
         stem.with_suffix(".json").write_text(content.model_dump_json(), encoding="utf-8")
         self._stems.append(stem)
 
+    def _only_reports(self) -> bool:
+        """--report alone runs no job: it shows what is there."""
+        return self._workflow.execution_settings is None and any(word.startswith("--report") for word in sys.argv)
+
     def _wants_measuring(self) -> bool:
-        # --report alone runs no job: it shows what is there.
-        if self._workflow.execution_settings is None and any(word.startswith("--report") for word in sys.argv):
+        if self._only_reports():
             return False
         targets = {str(target) for target in self._workflow.dag_settings.targets}
         if self.is_module:  # whatever the other workflow's targets need of ours, they expect it measured
@@ -117,7 +120,7 @@ class Invocation:
                 if time.time() - old.stat().st_mtime > _KEEP_LOGS_SECONDS:
                     shutil.rmtree(old, ignore_errors=True)
             for order in plan.pending:
-                self._hand_over(self.folder / order.label / order.suite / order.name, order)
+                self._hand_over(order_stem(self.folder, order), order)
             for allocation in plan.allocations:
                 self._hand_over(allocation_stem(self.folder, allocation), allocation)
             if plan.allocations and not self._workflow.dryrun:
@@ -148,6 +151,8 @@ class Invocation:
         if not self._checked_freshness:
             self._checked_freshness = True
             with stopping_on_error():
+                if self._only_reports() and not PAGE.exists():
+                    raise SettingsError("--report shows what was last built; build the target `figures` first")
                 if not (trigger.exists() and freshness.is_fresh(self._store, _STAGES, self.selection_json())):
                     check_selection(self._settings.selection, self._store, self._plan)
                     WORK.mkdir(parents=True, exist_ok=True)

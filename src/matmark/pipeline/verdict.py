@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import Path
 
@@ -29,20 +29,28 @@ def allocation_stem(work: Path, allocation: Allocation) -> Path:
     return work / allocation.site.name / "target" / str(allocation.number)
 
 
+def order_stem(work: Path, order: Order) -> Path:
+    return work / order.label / order.suite / order.name
+
+
 def _answers(order: Order, record: Record, case: Case, started: datetime) -> bool:
     # Another card of the same model may have stored other parameters since this run measured this one.
     is_new = bool(case.parameters_from and record.date and record.date >= started)
     return is_new or record.status in (*BAD_STATUSES, "skipped") or order.is_current(record, case)
 
 
-def _results(orders: Iterable[Order], ledger: Ledger, started: datetime) -> dict[str, DeviceResult]:
+def _results(
+    orders: Iterable[Order], ledger: Ledger, started: datetime, is_cut: Callable[[Order], bool]
+) -> dict[str, DeviceResult]:
+    """`is_cut` says whether an order's job failed to finish."""
     devices: dict[str, DeviceResult] = {}
     for order in orders:
         result = devices.setdefault(order.label, DeviceResult(order.run, order.label, order.device.card))
         result.unreadable.update(ledger.snapshot(order, order.suite).problems)
         for case in (case for group in ledger.groups(order) for case in group.cases):
             record = ledger.record(order, case)
-            if record is None or not _answers(order, record, case, started):
+            is_old = order.forced and is_cut(order) and not (record and record.date and record.date >= started)
+            if record is None or is_old or not _answers(order, record, case, started):
                 result.missing.append(case)
             elif order.suite != TUNING or record.status not in ("unsupported", "skipped"):
                 result.records.append(record)
@@ -75,12 +83,15 @@ def _odd_cards(run: str, results: Path) -> list[str]:
 def judge(plan: Plan, results: Path, work: Path) -> tuple[str, bool]:
     """The summary, and whether all is well. `work` holds this call's receipts."""
     ledger = Ledger(Store(results))
-    devices = _results(plan.orders, ledger, plan.started)
+    devices = _results(
+        plan.orders, ledger, plan.started, lambda order: not order_stem(work, order).with_suffix(".done").exists()
+    )
     expected, measured, absences = Counter[str](), Counter[str](), []
     for planned in plan.sites:
         site, tasks = planned.site, within(plan.site_tasks, planned.environment)
         orders = (task.on(each, site.label_for(each)) for each in site.known_devices(results) for task in tasks)
-        found = _results(orders, ledger, plan.started)
+        had_problems = bool(_problems_at(plan, site, work))
+        found = _results(orders, ledger, plan.started, lambda _, is_cut=had_problems: is_cut)  # type: ignore[misc]
         for result in found.values():
             result.in_fleet = bool(site.host)
         devices |= found

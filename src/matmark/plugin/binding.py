@@ -16,6 +16,7 @@ from matmark.errors import MatmarkError
 from matmark.kernels import sources
 from matmark.plugin.declared import PluginKernel
 from matmark.plugin.loading import files_named, load, located
+from matmark.plugin.neighbours import enter_folder
 from matmark.records.case import DTYPE_NAMES, Case
 
 
@@ -93,6 +94,8 @@ class Plugged:
 
     def bind(self, *operands: object) -> Launch:
         device, file = PluginDevice(self._backend, self.kernel, self._dtype), self.kernel.file
+        folder = file.parent
+        enter_folder(folder)
         with _blaming(file):
             queue = self._bind(device, *operands)
         if not callable(queue):
@@ -100,6 +103,7 @@ class Plugged:
 
         def launch(_keep_alive: object = (device, operands)) -> None:
             try:
+                enter_folder(folder)
                 queue()
             except (Exception, SystemExit):  # the context manager alone would cost each launch a microsecond
                 with _blaming(file):

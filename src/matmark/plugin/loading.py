@@ -17,16 +17,28 @@ from pydantic import TypeAdapter, ValidationError
 from matmark import plugin
 from matmark.errors import MatmarkError
 from matmark.kernels.sources import source_hash
+from matmark.locations import RESULTS, WORK
 from matmark.plugin.declared import PluginKernel
+from matmark.plugin.neighbours import enter_folder
 
+_NOT_SOURCES = (".", "__pycache__")
 Loaded = tuple[PluginKernel, Callable[..., Any]]
 
 
+def _walked(path: Path) -> Iterator[Path]:
+    """Without hidden folders, caches and a working folder's results, which change while a run goes on."""
+    if not path.is_dir():
+        yield from [path] * path.is_file()
+    elif not (path.name == RESULTS.name and (path / WORK.name).is_dir()):
+        for each in path.iterdir():
+            if not each.name.startswith(_NOT_SOURCES) and not (each.is_symlink() and each.is_dir()):
+                yield from _walked(each)
+
+
 def files_named(folder: Path, name: str) -> list[Path]:
-    """A file, all the files in a folder, or those of a glob."""
+    """A file, the files in a folder, or those of a glob."""
     matches = [name] if (folder / name).exists() else glob.glob(name, root_dir=folder, recursive=True)  # noqa: PTH207
-    paths = (path for each in matches for path in (folder / each, *(folder / each).rglob("*")))
-    return sorted({path.resolve() for path in paths if path.is_file() and "__pycache__" not in path.parts})
+    return sorted({path.resolve() for each in matches for path in _walked(folder / each)})
 
 
 def _digest(path: Path) -> bytes:
@@ -83,7 +95,7 @@ def located(error: BaseException, file: Path) -> str:
 
 @functools.cache
 def load(file: Path) -> list[Loaded]:
-    sys.path.append(str(file.parent))
+    enter_folder(file.parent)
     plugin._declared.clear()
     try:
         name = f"matmark_plugin_{hashlib.sha256(os.fsencode(file)).hexdigest()[:8]}"

@@ -3,7 +3,7 @@
 CAPTIONS = {
     "gemm": (
         "The vendor's GEMM (cuBLAS, or on a CPU NumPy) in each precision and math mode. Lines are means of launches "
-        "queued back to back, as the published report measured; dashes are medians on a cold cache with their 95% "
+        "queued back to back, as the published report measured; ticks are medians on a cold cache with their 95% "
         "intervals. A FAST mode only permits its format: cuBLAS may run another."
     ),
     "gemm-error": (
@@ -13,7 +13,7 @@ CAPTIONS = {
     ),
     "xgemm": (
         "The OpenCL xgemm and any plugin beside their peers: medians on a cold cache, with 95% intervals. xgemm uses "
-        "plain multiply-adds, while cuBLAS has tensor cores for half and double."
+        "plain multiply-adds, while cuBLAS may use tensor cores."
     ),
     "spmv": (
         "SpMV kernels, with a panel for each matrix. Markers are means of launches queued back to back, as CUSP's "

@@ -84,7 +84,10 @@ def _spmv_headlines(records: list[Record]) -> Iterator[tuple[str, str]]:
     matrices = defaultdict(list)
     for record in records:
         matrices[record.case.problem["matrix"], record.case.problem.get("sha256")].append(record)
-    for group in list(matrices.values())[:_MOST_MATRICES]:
+    ranked = sorted(matrices.values(), key=lambda group: -(_fastest(group).gflops or 0))
+    if len(matrices) > 1:
+        yield "spmv", f"the fastest is {_fastest(records).case.label}: {rate_text(_fastest(records))}"
+    for group in ranked[:_MOST_MATRICES]:
         widest = [record for record in group if record.case.precision == "double"] or group
         best = _fastest([each for each in widest if not (is_peer(each.case.kernel) or each.case.plugin)] or widest)
         namesakes = sum(key[0] == best.case.problem["matrix"] for key in matrices)

@@ -7,15 +7,14 @@ from collections.abc import Sequence
 from matmark.report.words import one_line
 
 Rows = Sequence[Sequence[str]]  # the header first
-_FIGURE = re.compile(r"[-+]?[0-9][0-9,.]*(e[-+]?[0-9]+)?[%×]?( (of|to) .*)?")
-_LONGEST_UNWRAPPED = 20
+_FIGURE = re.compile(r"[-+]?[0-9][0-9,.]*(e[-+]?[0-9]+)?[%×]?([†/–].*| to .*)?")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _LATEX = {
     **{character: "\\" + character for character in "#$%&_{}"},
     **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}", '"': "''"},
     **{"[": "{[}", "]": "{]}", "*": "{*}"},  # after \\ these would be its arguments
-    **{"×": r"$\times$", "µ": r"$\mu$", "†": r"\dag{}", "ß": r"\ss{}", "ø": r"\o{}"},
+    **{"×": r"$\times$", "µ": r"$\mu$", "†": r"\dag{}", "–": r"\textendash{}", "ß": r"\ss{}", "ø": r"\o{}"},
 }
 _ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u030a": "r", "\u030c": "v"}
 
@@ -62,11 +61,10 @@ def markdown_table(rows: Rows) -> str:
 
 
 def latex_table(rows: Rows, note: str) -> str:
-    """A tabular for booktabs, and a note below it. A last column of long texts wraps."""
+    """A tabular for booktabs that fits one column, and a note below it."""
     header, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in rows)
-    columns = ["r" if right else "l" for right in _right_aligned(rows)]
-    if max(len(row[-1]) for row in rows) > _LONGEST_UNWRAPPED:
-        columns[-1] = r"p{0.27\linewidth}"
-    lines = [rf"\begin{{tabular}}{{{''.join(columns)}}}", r"\toprule", header, r"\midrule", *body, r"\bottomrule"]
-    lines += [r"\end{tabular}", rf"\par\smallskip{{\footnotesize {latex_text(note)}\par}}"]
+    columns = "".join("r" if right else "l" for right in _right_aligned(rows))
+    lines = [r"{\footnotesize\setlength{\tabcolsep}{2.5pt}", rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}"]
+    lines += [r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
+    lines.append(rf"\par\smallskip\raggedright {latex_text(note)}\par}}")
     return "".join(line + "\n" for line in lines)

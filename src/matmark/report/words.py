@@ -44,3 +44,7 @@ def listed(names: Sequence[str], most: int = 4) -> str:
     if len(names) > most:
         return f"{', '.join(names[: most - 1])} and {len(names) - most + 1} more"
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def short_model(model: str) -> str:
+    return model.removeprefix("NVIDIA ").removeprefix("GeForce ")

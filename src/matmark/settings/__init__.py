@@ -53,6 +53,7 @@ class Settings(Frozen):
     queue_minutes: float = Field(240, gt=0, le=_WEEK_SECONDS)
     figure_runs: Annotated[list[str], BeforeValidator(forms.words_or_auto)] = []
     figure_devices: Annotated[list[str], BeforeValidator(forms.words_or_auto)] = []
+    figure_matrices: Annotated[list[str], BeforeValidator(forms.words_or_auto)] = []
     figure_width: Annotated[float, BeforeValidator(forms.inches(2.5, 20))] = COLUMN_INCHES
     figure_height: Annotated[float, BeforeValidator(forms.inches(3, 50))] = 9
     baseline: Annotated[list[str], BeforeValidator(forms.words_or_auto)] = []

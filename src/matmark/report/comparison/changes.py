@@ -62,7 +62,7 @@ class _Timed:
         if self._is_throttled or self.times_ms[0] < _BRIEF_MS:
             threshold = max(threshold, _UNSTEADY_THRESHOLD_PERCENT)
         ratio, least = self.log_ratio, math.log1p(threshold / 100)
-        width = math.hypot(spread.half_width(ratio, min(self.times_ms), least), *map(_within_process, self.timings))
+        width = math.hypot(spread.half_width(ratio, min(self.times_ms)), *map(_within_process, self.timings))
         verdict: Verdict = "unchanged" if abs(ratio) <= max(least, width) else "slower" if ratio > 0 else "faster"
         low, middle, high = (100 * math.expm1(ratio + side * width) for side in (-1, 0, 1))
         return Change(*self.pair, verdict, "", self.times_ms, (low, middle, high), threshold)
@@ -81,6 +81,6 @@ def judge_pairs(pairs: Sequence[Pair], threshold_percent: float = THRESHOLD_PERC
             untimed = base if new.timing else new
             changes.append(Change(base, new, verdict, f"{untimed.status}: {untimed.reason}"))
     for kind, alike in kinds.items():
-        spread = Spread.of(kind, [each.log_ratio for each in alike])
+        spread = Spread(kind, [each.log_ratio for each in alike])
         changes += [each.judged(spread, threshold_percent) for each in alike]
     return changes

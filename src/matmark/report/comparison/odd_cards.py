@@ -14,14 +14,14 @@ _MOST_NAMED = 10
 
 
 def _typical(cards: dict[str, list[Record]]) -> dict[object, Record]:
-    """For each case that most of its cards could time, the record with the median time."""
+    """For each case that half of its cards or more could time, the record with the median time."""
     alike = defaultdict(list)
     for record in (each for records in cards.values() for each in records if each.case.backend != "host"):
         alike[record.case.key].append(record)
     typical: dict[object, Record] = {}
     for key, records in alike.items():
         times = [(each.timing.median_ms, index) for index, each in enumerate(records) if each.timing]
-        if len(records) >= FEWEST_CARDS and 2 * len(times) > len(records):
+        if len(records) >= FEWEST_CARDS and 2 * len(times) >= len(records):
             typical[key] = records[statistics.median_low(times)[1]]
     return typical
 

@@ -91,7 +91,7 @@ def _why_card_is_lost(label: str, base: list[Record], new: Side) -> str:
     """Empty unless the new side asked for the card, and has heard nothing of it since."""
     for absence in sorted(new.absences, key=lambda each: each.date, reverse=True):
         at_its_host = bool(absence.host) and absence.host == card_of(base).host and label not in absence.present
-        is_meant = at_its_host or (absence.device == label and not absence.cases)
+        is_meant = at_its_host or (absence.device == label and not (absence.cases and label in new.devices))
         if is_meant and not _is_answered(absence, new.devices.get(label, [])):
             return absence.reason
     return ""
@@ -123,7 +123,8 @@ def compare(base: Side, new: Side, threshold_percent: float) -> Comparison:
     silent = {label: why for label, records in base.devices.items() if (why := _why_card_is_lost(label, records, new))}
     # A card that replaces a silent one in its slot takes its place, but one elsewhere does not.
     answering = {label: records for label, records in new.devices.items() if label not in silent}
-    slots = {(card.host, card.pci) for card in map(card_of, answering.values()) if card.pci}
+    newcomers = (card_of(records) for label, records in answering.items() if label not in base.devices)
+    slots = {(card.host, card.pci) for card in newcomers if card.pci}
     silent = {
         label: why
         for label, why in silent.items()

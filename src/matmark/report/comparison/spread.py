@@ -1,8 +1,8 @@
 """How far a median moves between two processes that run the same code, estimated from the matched cases themselves."""
 
+import functools
 import itertools
 import math
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +11,8 @@ from matmark.records.median import interval
 _DEVIATIONS = 3.5  # a run has hundreds of cases, and none may stray beyond this by chance
 _FEWEST_CASES = 6
 _MOST_CASES = 300  # all their pairs are looked at
+_OPPOSITE_MARGIN = 2  # one quantile of a few cases is a rough estimate
+_LARGEST_DEVICE_DEVIATION = 0.04  # no GPU has repeated worse
 _QN_FACTOR = 2.2219  # makes Rousseeuw and Croux's Qn the standard deviation of normal data
 
 
@@ -42,24 +44,38 @@ def robust_deviation(values: Sequence[float]) -> float:
 
 @dataclass(frozen=True)
 class Spread:
-    noise: Noise
-    deviation: float
-    shift: float  # the median log ratio, where all the cases bear it out; else 0
+    """Of one kind of case on one card."""
 
-    @classmethod
-    def of(cls, kind: str, log_ratios: Sequence[float]) -> "Spread":
-        noise = NOISES[kind]
-        if len(log_ratios) < _FEWEST_CASES:
-            return cls(noise, 2 * noise.deviation, 0)
-        low, _, high = interval(log_ratios)
-        least = _DEVIATIONS * noise.deviation
-        shift = statistics.median(log_ratios) if low > least or high < -least else 0
-        return cls(noise, robust_deviation(log_ratios), shift)
+    kind: str
+    log_ratios: Sequence[float]
 
-    def half_width(self, log_ratio: float, time_ms: float, threshold: float) -> float:
-        """When everything has moved one way, the scatter is of how much each case moved, and is no noise."""
-        has_moved_along = abs(self.shift) > threshold and self.shift * log_ratio > 0
-        estimated = 0 if has_moved_along else self.noise.tails * self.deviation
-        return math.hypot(
-            max(estimated, _DEVIATIONS * self.noise.deviation), math.log1p(self.noise.jitter_ms / time_ms)
-        )
+    @functools.cached_property
+    def _deviation(self) -> float:
+        return robust_deviation(self.log_ratios)
+
+    @functools.cached_property
+    def _ordered(self) -> list[float]:
+        return sorted(self.log_ratios)
+
+    @functools.cached_property
+    def _shift(self) -> float:
+        """The median log ratio, where all the cases bear it out; else 0."""
+        low, middle, high = interval(self.log_ratios)
+        least = _DEVIATIONS * NOISES[self.kind].deviation
+        return middle if low > least or high < -least else 0
+
+    def _deviation_against(self, log_ratio: float) -> float:
+        """Cases that really changed, each by its own amount, scatter too. This keeps that out of the estimate."""
+        if len(self.log_ratios) < _FEWEST_CASES:
+            return 2 * NOISES[self.kind].deviation
+        if self.kind == "host":  # a host's noise moves whole jobs, so only a large shift of all is taken as real
+            return 0 if self._shift * log_ratio > 0 else self._deviation
+        # Noise goes both ways, and a sixth of the cases lie a deviation or more on the other side.
+        sixth = len(self._ordered) // 6
+        opposite = -self._ordered[sixth] if log_ratio > 0 else self._ordered[-1 - sixth]
+        return min(self._deviation, _OPPOSITE_MARGIN * max(0, opposite), _LARGEST_DEVICE_DEVIATION)
+
+    def half_width(self, log_ratio: float, time_ms: float) -> float:
+        noise = NOISES[self.kind]
+        width = max(noise.tails * self._deviation_against(log_ratio), _DEVIATIONS * noise.deviation)
+        return math.hypot(width, math.log1p(noise.jitter_ms / time_ms))

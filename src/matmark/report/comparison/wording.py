@@ -69,6 +69,11 @@ def _blocks(comparison: Comparison, shows_all: bool) -> Iterator[Block]:
     count = comparison.regressions
     verdict = f"{count or 'No'} regression{'s' * (count > 1)}"
     yield "heading", f"{verdict} from {comparison.base.name} to {comparison.new.name}"
+    if all(each.verdict in ("same record", "no time") for card in comparison.cards for each in card.changes):
+        yield (
+            "line",
+            "Nothing was measured again, so this says nothing of speed. Measure under another `run`, or with -F.",
+        )
     for card in sorted(
         comparison.cards, key=lambda card: not any(each.verdict in REGRESSIONS for each in card.changes)
     ):

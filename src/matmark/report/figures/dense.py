@@ -52,7 +52,7 @@ def _line(axes: Axes, rows: pd.DataFrame, rate: str, look: Look, level: int) -> 
     timed = rows["status"] == "ok"
     for _, part in rows[timed].groupby(stretch[timed], sort=False):
         axes.plot(part["place"], part[rate].astype(float), **look)
-    marks.intervals(axes, rows["place"], rows, look["color"])
+    marks.intervals(axes, rows["place"], rows, look["color"], is_warm=rate == "warm")
     marks.gaps(axes, list(rows.loc[~timed, "place"]), look["color"], level)
 
 

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -14,6 +15,7 @@ from matmark.report.figures.lettering import width_inches
 from matmark.report.figures.sheet import Layout, Panel, Sheet, sheets
 from matmark.report.figures.style import SMALL_POINTS, Look, Looks
 from matmark.report.view import View
+from matmark.report.words import listed
 
 _MARKERS = {"fp64": "D", "fp32": "o", "tf32": "s", "fp16": "^", "bf16": "v"}
 _OFFSETS = [(side * 5, rise) for rise in (5, -5, 13, -13, 21, -21, 29, -29, 37, -37) for side in (1, -1)]  # in points
@@ -25,6 +27,10 @@ def on_frontier(errors: "pd.Series[float]", rates: "pd.Series[float]") -> list[b
         not ((errors <= error) & (rates >= rate) & ((errors < error) | (rates > rate))).any()
         for error, rate in zip(errors, rates, strict=True)
     ]
+
+
+def _name(row: dict[Any, Any]) -> str:
+    return f"{row['precision']} {row['mode']}".replace("single FAST", "FAST") if row["mode"] else str(row["kernel"])
 
 
 def _name_points(axes: Axes, rows: pd.DataFrame) -> None:
@@ -39,11 +45,7 @@ def _name_points(axes: Axes, rows: pd.DataFrame) -> None:
             Bbox.from_extents(right - 0.3, low, right + 0.3, high),
         ]
     for row, (x, y) in zip(rows.to_dict("records"), points, strict=True):
-        name = (
-            (row["mode"] if row["mode"].startswith("FAST") else f"{row['precision']} {row['mode']}")
-            if row["mode"]
-            else row["kernel"]
-        )
+        name = _name(row)
         width = 72 * width_inches(name, SMALL_POINTS)
         boxes = {
             (across, up): Bbox.from_bounds(x + across - width * (across < 0), y + up - 3.6, width, 7.2)
@@ -88,12 +90,15 @@ def _draw(rows: pd.DataFrame, colour: str, axes: Axes) -> None:
 def error_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
     unit, scale = style.rate_unit(view.frame("gemm")["gflops"])
     rows = style.with_bounds(view.frame("gemm"), "gflops", scale)
-    rows = rows[(rows["status"] == "ok") & (rows["rel_error"].astype(float) > 0)]
     panels = []
-    for series, own in view.by_series(rows):
+    for series, asked in view.by_series(rows):
+        own = asked[(asked["status"] == "ok") & (asked["rel_error"].astype(float) > 0)]
         work = own["m"].astype(float) * own["n"] * own["k"]
         for shape, largest in own[work == work.max()].groupby(["m", "n", "k"]):
             part = largest.assign(on_frontier=on_frontier(largest["rel_error"], largest["value"]))
+            others = asked[(asked[["m", "n", "k"]] == list(shape)).all(axis=1) & (asked["status"] != "ok")]
+            gaps = [f"{_name(row)} ({row['status']})" for row in others.to_dict("records")]
+            notes = [f"No time on {series.name} for {listed(gaps)}."] * bool(gaps)
             keys: dict[str, Look] = {
                 f"ran {name}": {"marker": marker, "ls": ""}
                 for name, marker in _MARKERS.items()
@@ -102,20 +107,10 @@ def error_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
             keys |= {} if part["arithmetic"].isin(_MARKERS).all() else {"not probed": {"marker": "X", "ls": ""}}
             keys |= {"the frontier": {"lw": 0.7}, "not on it": {"marker": "o", "mfc": "white", "ls": ""}}
             title = f"{series.name}, size {size_label(*shape)}"
-            panels.append(Panel(title, part, partial(_draw, part, looks.cards[series.name]["color"]), keys, 2.1))
-    columns = (
-        "mode",
-        "m",
-        "n",
-        "k",
-        "rel_error",
-        "gflops",
-        "time_ms",
-        "time_low_ms",
-        "time_high_ms",
-        "arithmetic",
-        "on_frontier",
-    )
+            panels.append(
+                Panel(title, part, partial(_draw, part, looks.cards[series.name]["color"]), keys, 2.1, notes=notes)
+            )
+    columns = ("mode", "m", "n", "k", "rel_error", "gflops", *marks.TIME_COLUMNS, "arithmetic", "on_frontier")
     return sheets(
         "gemm-error", Layout("gemm-error", "Speed against error", "Relative error", unit, 3, columns), panels, view
     )

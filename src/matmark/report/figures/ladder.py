@@ -34,7 +34,9 @@ def _write_gaps(axes: Axes, rows: pd.DataFrame, names: Sequence[str]) -> None:
             axes.text(0.99, names.index(str(name)), text, transform=axes.get_yaxis_transform(), **look)
 
 
-def ladder(title: str, rows: pd.DataFrame, names: Sequence[str], view: View, looks: Looks) -> Panel:
+def ladder(
+    title: str, rows: pd.DataFrame, names: Sequence[str], view: View, looks: Looks, is_warm: bool = False
+) -> Panel:
     """`rows` have a `name`, a `value`, and an interval."""
     cards = list(view.by_series(rows))
     is_numbered = len(cards) == 1 or (len(cards) <= 3 and len(rows) <= _MOST_NUMBERS)
@@ -49,7 +51,7 @@ def ladder(title: str, rows: pd.DataFrame, names: Sequence[str], view: View, loo
             places = own["name"].map(names.index) + (lane - (len(cards) - 1) / 2) * 0.8 / len(cards)
             look: Look = looks.cards[series.name] | {"ls": "", "ms": 3}
             axes.plot(own["value"], places, **look)
-            marks.intervals(axes, places, own, look["color"], upright=False)
+            marks.intervals(axes, places, own, look["color"], upright=False, is_warm=is_warm)
             if is_numbered:
                 _write_figures(axes, own, places, look["color"])
         if len(cards) > 1:  # bands keep a rung's lanes together

@@ -14,16 +14,17 @@ TIME_COLUMNS = ("time_ms", "time_low_ms", "time_high_ms")
 SPMV_COLUMNS = ("matrix", "sha256", "entries", "gflops", *TIME_COLUMNS)
 
 
-def intervals(axes: Axes, places: Any, rows: pd.DataFrame, colour: str, upright: bool = True) -> None:
-    """With caps, so that one narrower than the marker still shows."""
+def intervals(
+    axes: Axes, places: Any, rows: pd.DataFrame, colour: str, upright: bool = True, is_warm: bool = False
+) -> None:
+    """With caps, so that one narrower than the marker still shows; or, beside a warm rate, a tick at the median."""
     known = rows["low"].notna().to_numpy()
     if known.any():
-        places, low, high = pd.Series(places).to_numpy(float)[known], rows["low"][known], rows["high"][known]
-        (axes.vlines if upright else axes.hlines)(places, low, high, colors=colour, linewidths=0.6)
-        along, across = [*places, *places], [*low, *high]
-        axes.plot(
-            *((along, across) if upright else (across, along)), "_" if upright else "|", color=colour, ms=5, mew=0.5
-        )
+        places, rows = pd.Series(places).to_numpy(float)[known], rows[known]
+        (axes.vlines if upright else axes.hlines)(places, rows["low"], rows["high"], colors=colour, linewidths=0.6)
+        along, across = (places, rows["median"]) if is_warm else ([*places, *places], [*rows["low"], *rows["high"]])
+        points = (along, across) if upright else (across, along)
+        axes.plot(*points, "_" if upright else "|", color=colour, ms=5, mew=0.7 if is_warm else 0.5)
 
 
 def gaps(axes: Axes, places: Sequence[float], colour: str, level: int = 0) -> None:

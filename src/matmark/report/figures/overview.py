@@ -15,7 +15,7 @@ _DOT: Look = {"ls": "", "ms": 1.8, "mew": 0.35}
 _FASTEST: Look = {"ls": "", "marker": ".", "color": "0.8", "mew": 0}
 
 
-def _panel(title: str, rows: pd.DataFrame, of_card: pd.DataFrame, looks: Looks) -> Panel:
+def _panel(title: str, rows: pd.DataFrame, of_card: pd.DataFrame, looks: Looks, notes: list[str]) -> Panel:
     """Some kernels, in front of the fastest on each matrix."""
     keys, timed = looks.of_kernels(rows), of_card[of_card["status"] == "ok"].astype({"entries": float})
     fastest = timed.groupby("title")[["entries", "value"]].max()
@@ -33,24 +33,36 @@ def _panel(title: str, rows: pd.DataFrame, of_card: pd.DataFrame, looks: Looks) 
     gaps = rows[rows["status"] != "ok"].groupby("status")["title"].nunique()
     title += "".join(f"; {status} on {count}" for status, count in gaps.items())
     return Panel(
-        title, rows, draw, {name: look | {"ls": ""} for name, look in keys.items()} | {"the fastest": _FASTEST}, 0.9
+        title,
+        rows,
+        draw,
+        {name: look | {"ls": ""} for name, look in keys.items()} | {"the fastest": _FASTEST},
+        0.9,
+        notes=notes,
     )
 
 
 def overview_sheets(rows: pd.DataFrame, precision: str, view: View, looks: Looks) -> Iterator[Sheet]:
-    panels, notes = [], []
+    panels = []
     timed_cards = [(series, own) for series, own in view.by_series(rows) if marks.has_a_time(own)]
     for series, own in timed_cards:
         count, families = own["title"].nunique(), own["kernel"].str.removesuffix("_tex")
-        notes.append(f"{series.name}: {count:,} matrices.")
+        notes = [f"{series.name}: {count:,} matrices{', at warm rates as printed' * series.is_printed}."]
         if count < MANY_MATRICES:
-            panels.append(_panel(series.name, own, own, looks))
+            panels.append(_panel(series.name, own, own, looks, notes))
         else:  # thousands of dots would cover each other
             suffix = f", {series.name}" * (len(timed_cards) > 1)
             panels += [
-                _panel(f"{family}{suffix}", part, own, looks) for family, part in own.groupby(families, sort=False)
+                _panel(f"{family}{suffix}", part, own, looks, notes)
+                for family, part in own.groupby(families, sort=False)
             ]
     layout = Layout(
-        "overview", f"SpMV in {precision} on every matrix", "Entries", "GFLOP/s", 1.6, marks.SPMV_COLUMNS, notes
+        "overview",
+        f"SpMV in {precision} on every matrix",
+        "Entries",
+        "GFLOP/s",
+        1.6,
+        marks.SPMV_COLUMNS,
+        view.matrix_notes,
     )
     return sheets(f"spmv-{precision}-overview", layout, panels, view)

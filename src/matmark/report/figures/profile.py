@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matmark.report.figures import marks, style
 from matmark.report.figures.sheet import Layout, Panel, Sheet, sheets
 from matmark.report.figures.style import Looks
-from matmark.report.view import Series, View
+from matmark.report.series import Series
+from matmark.report.view import View
 from matmark.report.words import listed
 
 _LARGEST_RATIO = 10
@@ -74,5 +75,7 @@ def profile_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
         blocks = [(series, own, complete_block(own)) for series, own in view.by_series(rows)]
         panels = [_panel(*each, looks) for each in blocks if each[2]["title"].nunique() > 1]
         title, axis = f"Performance profile of SpMV in {precision}", "Time over the fastest kernel's"
-        layout = Layout("profile", title, axis, "% of the matrices", 3, (*marks.SPMV_COLUMNS, "ratio"))
+        layout = Layout(
+            "profile", title, axis, "% of the matrices", 3, (*marks.SPMV_COLUMNS, "ratio"), view.matrix_notes
+        )
         yield from sheets(f"profile-{precision}", layout, panels, view)

@@ -10,7 +10,7 @@ from matmark.report.figures import marks, style
 from matmark.report.figures.sheet import Layout, Panel, Sheet, sheets
 from matmark.report.figures.style import GREY, SMALL_POINTS, Look, Looks
 from matmark.report.view import View
-from matmark.report.words import significant
+from matmark.report.words import listed, significant
 
 _LEAST_WORK = 256**3  # a smaller product only shows what a launch costs
 
@@ -33,14 +33,14 @@ def _points(view: View) -> pd.DataFrame:
         ),
         "batched": batched.assign(intensity=batched["gflops"] / batched["gbps"], problem=batched["batch"].astype(str)),
     }
-    frame = pd.concat(
+    return pd.concat(
         [part.assign(suite=suite) for suite, part in parts.items() if len(part)] or [limits], ignore_index=True
     )
-    return frame[frame["status"] == "ok"]
 
 
 def _panel(title: str, rows: pd.DataFrame, looks: Looks, scale: float) -> Panel:
-    rows = style.with_bounds(rows, "gflops", scale)
+    untimed = rows[(rows["status"] != "ok") & (rows["suite"] != "limits")]
+    rows = style.with_bounds(rows[rows["status"] == "ok"], "gflops", scale)
     bandwidth = scale * rows.loc[rows["kernel"] == "copy", "gbps"].max()
     peaks = rows[rows["kernel"] == "fma"].groupby("precision")["value"].max()
     points = rows[rows["intensity"].notna()].astype({"intensity": float})
@@ -77,7 +77,10 @@ def _panel(title: str, rows: pd.DataFrame, looks: Looks, scale: float) -> Panel:
         name: {"color": colour, "lw": 4, "solid_capstyle": "butt"} for name, colour in kernels.items()
     }
     keys |= marks.precision_keys(points)
-    notes = ["cuBLAS uses tensor cores for half and double, which the roofs do not bound."] * ("cublas" in kernels)
+    is_above = points["value"] > points["precision"].map(peaks).astype(float)
+    notes = ["A flat roof is for plain multiply-adds, which tensor cores can pass."] * bool(is_above.any())
+    if gaps := [f"{row.name} {row.precision} {row.problem} ({row.status})" for row in untimed.itertuples()]:
+        notes.append(f"No time on {title} for {listed(gaps, 3)}.")
     return Panel(title, rows, draw, keys, 2.1, notes=notes)
 
 
@@ -87,7 +90,7 @@ def roofline_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
     panels = [
         _panel(series.name, rows, looks, scale)
         for series, rows in view.by_series(points)
-        if {"copy", "fma"} <= set(rows.loc[rows["suite"] == "limits", "kernel"])
+        if {"copy", "fma"} <= set(rows.loc[(rows["suite"] == "limits") & (rows["status"] == "ok"), "kernel"])
     ]
     columns = ("suite", "problem", "intensity", "gflops", "gbps", "time_ms", "time_low_ms", "time_high_ms")
     layout = Layout("roofline", "Roofline of the measured limits", "FLOP for each byte", unit, 3, columns)

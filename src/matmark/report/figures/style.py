@@ -13,7 +13,8 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLoca
 
 from matmark.records.record import PUBLISHED_RUN
 from matmark.report.cusp_log import kernel_rank
-from matmark.report.view import View, is_shipped
+from matmark.report.series import is_shipped
+from matmark.report.view import View
 
 Look = dict[str, Any]
 TEXT_POINTS, SMALL_POINTS = 7, 6.5
@@ -88,10 +89,10 @@ class Looks:
 
 
 def with_bounds(frame: pd.DataFrame, rate: str, scale: float = 1) -> pd.DataFrame:
-    """`value` is the rate, and `low` and `high` its 95% interval."""
+    """`value` and `median` are the rate, and `low` and `high` its 95% interval."""
     value = frame[rate].astype(float) * scale
     low, high = (value * frame["time_ms"] / frame[bound].astype(float) for bound in ("time_high_ms", "time_low_ms"))
-    return frame.assign(value=value, low=low.astype(float), high=high.astype(float))
+    return frame.assign(value=value, median=value, low=low.astype(float), high=high.astype(float))
 
 
 def short_number(value: float, _position: object = None) -> str:

@@ -1,9 +1,9 @@
 "use strict";
 const words = new Intl.Collator("en", { numeric: true });
 
-// NaN unless the cell is a figure, such as 1.2e-7, 1,024, 1.5× or "3 of 12".
+// NaN unless the cell is a figure, such as 1.2e-7, 1,024, 1.5× or 3/12.
 function figureOf(text) {
-  const found = /^([-+]?\d[\d,]*\.?\d*(?:e[-+]?\d+)?)(?:×|%| .*)?$/.exec(text);
+  const found = /^([-+]?\d[\d,]*\.?\d*(?:e[-+]?\d+)?)(?:[×%/–].*)?$/.exec(text);
   return found ? Number(found[1].replaceAll(",", "")) : NaN;
 }
 

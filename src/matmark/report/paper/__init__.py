@@ -14,7 +14,7 @@ def paper_tables(view: View) -> list[PaperTable]:
         for suite in DEFAULT_BASELINES:
             frame = view.frame(suite)
             rows = frame[(frame["run"] == series.run) & (frame["device"] == series.device)]
-            tables.append(speedup_table(rows, suite, series.name, view.selection.baseline))
+            tables.append(speedup_table(rows, suite, series, view))
         if (series.run, series.device) in view.devices:
-            tables += [published_table(view.published, records, suite, series.name) for suite in ("gemm", "spmv")]
+            tables += [published_table(view.published, records, suite, series) for suite in ("gemm", "spmv")]
     return [each for each in tables if each]

@@ -1,6 +1,7 @@
 """Each published row beside one device's measurement of the same case."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -9,8 +10,10 @@ from matmark.records.record import Record
 from matmark.report.identity import printed_key
 from matmark.report.mixtures import mixtures
 from matmark.report.paper.table import PaperTable
+from matmark.report.promises import other_arithmetic
+from matmark.report.series import Series
 from matmark.report.tables import natural_order, table
-from matmark.report.words import significant
+from matmark.report.words import short_model, significant
 
 _STAND_IN = "generated:fem"
 _WARM = "Rates are GFLOP/s of launches queued back to back, as the published ones were measured."
@@ -25,8 +28,8 @@ def _rate(record: Record | None) -> float | None:
 def _cell(record: Record | None) -> str:
     rate = _rate(record)
     if record is None or rate is None:
-        return record.status if record else "not measured"
-    return f"{rate:,g}" if record.is_printed else significant(rate) + " (NumPy)" * (record.case.kernel == "numpy")
+        return record.status if record else "–"
+    return f"{rate:,g}" if record.is_printed else significant(rate)
 
 
 def _key(record: Record) -> Hashable:
@@ -39,62 +42,73 @@ def _identity(record: Record) -> dict[str, str]:
     case = record.case
     if case.suite == "gemm":
         return {"precision": case.precision, "mode": str(case.problem["mode"]), "size": size_label(*case.shape or ())}
-    return {"card": record.card.model, "kernel": case.kernel}
+    return {"card": short_model(record.card.model), "kernel": case.kernel}
+
+
+@dataclass(frozen=True)
+class _Line:
+    published: Record
+    device: Record | None
+    stand_in: Record | None
+
+    @property
+    def ratio(self) -> float | None:
+        ours, theirs = _rate(self.device), _rate(self.published)
+        return ours / theirs if ours and theirs else None
+
+    @property
+    def other_arithmetic(self) -> str:
+        return other_arithmetic(self.device) if self.device else ""
+
+    def cells(self, has_stand_in: bool) -> list[str]:
+        ratio = f"{significant(self.ratio)}×{'†' * bool(self.other_arithmetic)}" if self.ratio else ""
+        rates = _cell(self.published), _cell(self.device), ratio, *[_cell(self.stand_in)] * has_stand_in
+        return [*_identity(self.published).values(), *rates]
+
+    def fields(self, has_stand_in: bool) -> dict[str, object]:
+        fields: dict[str, object] = {**_identity(self.published), "ratio": self.ratio}
+        for name in ("published", "device", *["stand_in"] * has_stand_in):
+            record = getattr(self, name)
+            fields |= {f"{name}_gflops": _rate(record), f"{name}_status": record.status if record else "not measured"}
+        if self.published.case.suite == "gemm":
+            fields["device_arithmetic"] = self.device and self.device.facts.get("arithmetic")
+        return fields
+
+
+def _lines(published: Sequence[Record], own: Sequence[Record]) -> list[_Line]:
+    """Of a case that ran twice, one with a time counts, and then one through CUDA."""
+    own = sorted(own, key=lambda each: (bool(each.timing), each.case.backend == "cuda"))
+    same = {_key(each): each for each in own}
+    like = {
+        (each.case.kernel, each.case.precision): each for each in own if each.case.problem.get("matrix") == _STAND_IN
+    }
+    rows = sorted(published, key=natural_order)
+    return [_Line(row, same.get(_key(row)), like.get((row.case.kernel, row.case.precision))) for row in rows]
 
 
 def published_table(
-    published: Sequence[Record], records: Sequence[Record], suite: str, series: str
+    published: Sequence[Record], records: Sequence[Record], suite: str, series: Series
 ) -> PaperTable | None:
-    """`records` are one device's. Of a case that ran twice, one with a time counts, and then one through CUDA."""
-    own = sorted(
-        (each for each in records if each.case.suite == suite),
-        key=lambda each: (bool(each.timing), each.case.backend == "cuda"),
-    )
-    rows = sorted((each for each in published if each.case.suite == suite), key=natural_order)
-    if not (own and rows):
+    """`records` are one device's."""
+    lines = _lines(*([each for each in side if each.case.suite == suite] for side in (published, records)))
+    if not (shown := [each for line in lines for each in (line.device, line.stand_in) if each]):
         return None
-    same = {_key(each): each for each in own}
-    stand_ins = {
-        (each.case.kernel, each.case.precision): each for each in own if each.case.problem.get("matrix") == _STAND_IN
-    }
-    found = [(row, same.get(_key(row)), stand_ins.get((row.case.kernel, row.case.precision))) for row in rows]
-    has_stand_in = any(stand_in for _, _, stand_in in found)
-    cells, data = [], []
-    for row, ours, stand_in in found:
-        ratio = rate / (_rate(row) or 1) if row.timing and (rate := _rate(ours)) else None
-        cells.append(
-            [
-                *_identity(row).values(),
-                _cell(row),
-                _cell(ours),
-                f"{significant(ratio)}×" if ratio else "",
-                *[_cell(stand_in)] * has_stand_in,
-            ]
-        )
-        parts = {"published": row, "device": ours, **({"stand_in": stand_in} if has_stand_in else {})}
-        fields: dict[str, object] = {**_identity(row), "ratio": ratio}
-        for name, each in parts.items():
-            fields |= {f"{name}_gflops": _rate(each), f"{name}_status": each.status if each else "not measured"}
-        data.append(fields)
-    header = [
-        *(name.capitalize() for name in _identity(rows[0])),
-        "Published",
-        "This device",
-        "Ratio",
-        *["Stand-in"] * has_stand_in,
-    ]
+    first, has_stand_in = lines[0].published, any(line.stand_in for line in lines)
+    notes = [_WARM, *["A dash was not measured."] * (not all(line.device for line in lines))]
+    notes += [f"The stand-in is this device on {_STAND_IN}, which is another matrix of like size."] * has_stand_in
+    notes += ["This device's rates are NumPy's."] * any(each.case.kernel == "numpy" for each in shown)
+    if others := sorted({line.other_arithmetic for line in lines} - {""}):
+        notes.append(f"† This device ran {' or '.join(others)}, and not what the mode names.")
+    notes += mixtures(table(shown, suite).assign(series=series.name))
+    header = [*map(str.capitalize, _identity(first)), "Publ.", "Device", "Ratio", *["Stand-in"] * has_stand_in]
     subject = (
-        f"GEMM on the {rows[0].card.model}"
+        f"GEMM on the {first.card.model}"
         if suite == "gemm"
-        else f"SpMV on {rows[0].case.problem['matrix']} in {rows[0].case.precision}"
+        else f"SpMV on {first.case.problem['matrix']} in {first.case.precision}"
     )
-    notes = [
-        _WARM,
-        *[f"The stand-in is this device on {_STAND_IN}, which is another matrix of like size."] * has_stand_in,
-    ]
-    shown = list({id(each): each for _, *pair in found for each in pair if each}.values())
-    notes += mixtures(table(shown, suite).assign(series=series))
-    title = f"{subject} as published, beside {series}"
-    return PaperTable(
-        own[0].run, own[0].device, f"published-{suite}", title, [header, *cells], notes, pd.DataFrame(data)
+    title, cells = (
+        f"{subject} as published, beside {series.name}",
+        [header, *(line.cells(has_stand_in) for line in lines)],
     )
+    data = pd.DataFrame([line.fields(has_stand_in) for line in lines])
+    return PaperTable(series.run, series.device, f"published-{suite}", title, cells, notes, data)

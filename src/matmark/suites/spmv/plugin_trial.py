@@ -29,7 +29,9 @@ class _Bound:
         self.setup_ms = 1e3 * (time.perf_counter() - started)
         backend.write(self._x, operands.x)  # only now, so that no work on x can hide in the set-up
 
-    def result(self) -> Array:
+    def result(self, x: Array | None = None) -> Array:
+        if x is not None:
+            self._backend.write(self._x, x)
         fill_with_nan(self._backend, self._y)
         self.launch()
         return self._backend.read(self._y)
@@ -48,6 +50,10 @@ def plugin_trial(plugged: Plugged, backend: Backend, pattern: Pattern, signs: Op
     def check_close() -> Facts:
         return {"rel_error": verify.within(on_timed.result(), timed.y, timed.bounds)}
 
+    def check_again() -> None:
+        """With another x, which shows a kernel that keeps something of the last one."""
+        verify.within(on_timed.result(-timed.x), -timed.y, timed.bounds)
+
     return Trial(
-        backend, on_timed.launch, lambda: verify.exact(on_signs.result(), signs.y), check_close, facts, check_close
+        backend, on_timed.launch, lambda: verify.exact(on_signs.result(), signs.y), check_close, facts, check_again
     )
