@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 
+from matmark.jobs.order import Order
 from matmark.measure.group import Budget
-from matmark.pipeline.order import Order
 from matmark.pipeline.plan import request_for
 from matmark.records.case import Case
 from matmark.records.record import Card, Record, Timing

@@ -7,8 +7,8 @@ from builders import BUDGET, order
 
 from matmark.devices.clblast_library import find_clblast
 from matmark.errors import DeviceError
+from matmark.jobs.ledger import Ledger
 from matmark.measure.runner import Runner
-from matmark.pipeline.ledger import Ledger
 from matmark.records.store import Store
 
 

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from builders import on_card, order, record, scaled, spmv_record, write_records
 
-from matmark.pipeline.job import as_record
-from matmark.pipeline.ledger import Ledger
+from matmark.jobs.job import as_record
+from matmark.jobs.ledger import Ledger
 from matmark.pipeline.plan import Plan
 from matmark.pipeline.verdict import judge
 from matmark.records.absence import Absence, write_absences

@@ -7,6 +7,7 @@ import pytest
 
 from matmark.devices import discovery, icd, libcuda, probe
 from matmark.devices.info import Machine
+from matmark.devices.opencl_listing import OpenclDevice
 from matmark.errors import DeviceError
 from matmark.measure import readiness
 
@@ -17,7 +18,7 @@ def card(index, capability=(9, 0), uuid=None):
 
 
 def opencl(index, model="NVIDIA X", uuid="", pci="", is_cpu=False):
-    return probe.OpenclDevice(index, model, is_cpu, uuid, pci, 1 << 34, "3.0", "driver", (), 256, 1 << 15)
+    return OpenclDevice(index, model, is_cpu, uuid, pci, 1 << 34, "3.0", "driver", (), 256, 1 << 15)
 
 
 @pytest.mark.parametrize(

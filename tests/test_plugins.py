@@ -7,8 +7,8 @@ from builders import order, record_files, request, table
 from conftest import ROOT
 
 from matmark.errors import SettingsError
-from matmark.pipeline.job import carry_out
-from matmark.pipeline.progress import Progress
+from matmark.jobs.job import carry_out
+from matmark.jobs.progress import Progress
 from matmark.records.store import Store
 
 SMALL = {"sizes": "33x17x9", "matrices": "generated:powerlaw:0.001", "precisions": "single"}

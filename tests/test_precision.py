@@ -15,11 +15,11 @@ from matmark.devices import nvml
 from matmark.devices.backend import upload
 from matmark.devices.device import Device
 from matmark.devices.host import HostBackend
+from matmark.jobs.job import as_record
 from matmark.kernels.narrow import bind_route
 from matmark.measure import sustained
 from matmark.measure.runner import Runner
 from matmark.measure.trial import Trial
-from matmark.pipeline.job import as_record
 from matmark.records.case import Case
 from matmark.report.figures.errors import on_frontier
 from matmark.report.gemm_text import gemm_report

@@ -3,11 +3,11 @@
 import pytest
 from builders import BUDGET, order, record
 
+from matmark.jobs.ledger import Ledger
 from matmark.measure.forecast import Forecast
 from matmark.measure.group import Group
 from matmark.measure.messages import as_reason
 from matmark.measure.runner import Runner
-from matmark.pipeline.ledger import Ledger
 from matmark.records.case import DTYPE_NAMES, Case
 
 

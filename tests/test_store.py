@@ -3,10 +3,10 @@ from builders import BUDGET, as_gpu, order, put_entry, record, without_job
 from pydantic import ValidationError
 
 from matmark.devices.info import Stack
-from matmark.pipeline.job import as_record, carry_out
-from matmark.pipeline.ledger import Ledger
+from matmark.jobs.job import as_record, carry_out
+from matmark.jobs.ledger import Ledger
+from matmark.jobs.progress import Progress
 from matmark.pipeline.plan import Circumstances, tasks_of
-from matmark.pipeline.progress import Progress
 from matmark.records.case import Case
 from matmark.records.record import Outcome, Timing
 from matmark.records.store import RecordWriter, Store

@@ -8,9 +8,9 @@ import pytest
 from builders import BUDGET, as_gpu, order, put_entry, record
 from faulty_tuning import FAULTS, PRESENT, SET
 
+from matmark.jobs.job import as_record
 from matmark.kernels.xgemm_parameters import completed
 from matmark.measure.runner import Runner
-from matmark.pipeline.job import as_record
 from matmark.records.record import Outcome, Timing
 from matmark.suites import xgemm
 from matmark.tuning import campaign, log, search, subject

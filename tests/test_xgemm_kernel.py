@@ -1,4 +1,6 @@
+import copy
 import random
+from dataclasses import replace
 from unittest.mock import Mock
 
 import numpy as np
@@ -15,6 +17,7 @@ from matmark.kernels import sources
 from matmark.kernels import xgemm as launcher
 from matmark.kernels.xgemm import bind_xgemm
 from matmark.kernels.xgemm_parameters import NAMES, fault, shortage
+from matmark.kernels.xgemm_tail import tail_parts
 
 BASE = dict(zip(NAMES, (16, 16, 8, 2, 4, 4, 4, 4, 1, 1, 0, 0, 2, 2), strict=True))
 CHANGES = dict(zip(NAMES, (8, 24, 4, 4, 8, 2, 8, 2, 0, 0, 1, 1, 4, 1), strict=True))
@@ -81,15 +84,25 @@ def test_every_parameter_keeps_the_answer(opencl, parameters):
         np.testing.assert_array_equal(product(opencl, parameters, a, b, c, 2, -1), 2 * a @ b - c)
 
 
-@pytest.mark.parametrize("parameters", [BASE, IN_PLACE, IN_PLACE | {"EARLY": 0, "APART": 1, "KDIMC": 2, "KWG": 16}])
-def test_the_last_wave_is_cut_along_k(opencl, parameters):
-    """Three tiles more than a whole wave, or fewer than one; K ends within a slice, or is too short to cut."""
-    wave = 4 * opencl.traits.compute_units
-    assert launcher.tail_parts(3, wave, 301, 8) > 1
-    for shape in ((15, 16 * (wave + 3), 301), (16 * (wave + 3) - 1, 13, 640), (17, 5, 1000), (9, 9, 3), (3, 3, 0)):
-        a, b, c = operands(*shape, np.float32)
-        np.testing.assert_array_equal(product(opencl, parameters | {"TAIL": 4}, a, b, c, 2, -1), 2 * a @ b - c)
-        np.testing.assert_array_equal(product(opencl, parameters | {"TAIL": 4}, a, b, c * np.nan, 1, 0), a @ b)
+@pytest.mark.parametrize(
+    "parameters, dtype",
+    [
+        (BASE, np.float32),
+        (IN_PLACE, np.float16),
+        (IN_PLACE | {"EARLY": 0, "APART": 1, "KDIMC": 2, "KWG": 16}, np.float64),
+    ],
+)
+def test_the_last_wave_is_cut_along_k(opencl, parameters, dtype):
+    """One tile more than a whole wave, or less than a wave; K ends within a slice, or is too short to cut."""
+    if np.dtype(dtype).name not in opencl.traits.dtypes:
+        pytest.skip("this device has no half")
+    opencl, parameters = copy.copy(opencl), parameters | {"TAIL": 1}
+    opencl.traits = replace(opencl.traits, compute_units=6)
+    assert tail_parts(1, 6, 301, 16) > 1
+    for shape in ((15, 112, 301), (127, 13, 320), (17, 5, 400), (9, 9, 3), (3, 3, 0)):
+        a, b, c = operands(*shape, dtype)
+        np.testing.assert_array_equal(product(opencl, parameters, a, b, c, 2, -2), 2 * a @ b - 2 * c)
+        np.testing.assert_array_equal(product(opencl, parameters, a, b, c * np.nan, 1, 0), a @ b)
 
 
 @pytest.mark.parametrize("strided", [0, 1])

@@ -57,3 +57,8 @@ class Wrong(MatmarkError):
     """A kernel gave a wrong answer."""
 
     status = "wrong"
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # PyOpenCL's MemoryError is not Python's.
+    return isinstance(error, MemoryError) or type(error).__name__ == "MemoryError"

@@ -10,7 +10,7 @@ from scipy import sparse
 from matmark.devices import discovery
 from matmark.devices.backend import Array, Backend, KernelBackend, upload
 from matmark.devices.device import Device
-from matmark.devices.info import DeviceInfo
+from matmark.devices.info import BACKEND_CHOICES, DeviceInfo
 from matmark.errors import MatrixError, Wrong
 from matmark.kernels import spmv_names
 from matmark.kernels.device_matrix import DeviceMatrix
@@ -50,7 +50,7 @@ def spmv(a: Any, x: ArrayLike, kernel: str = "auto", device: int | str = 0, back
 
     `device` is a number from `matmark devices`, or "cpu". Each call converts and uploads the matrix anew.
     """
-    kernel, backend = forms.one_of(kernel, spmv_names.ALL), forms.one_of(backend, ("auto", "cuda", "opencl"))
+    kernel, backend = forms.one_of(kernel, spmv_names.ALL), forms.one_of(backend, BACKEND_CHOICES)
     vector, given = np.asarray(x), a if sparse.issparse(a) else np.asarray(a)
     if vector.shape != given.shape[-1:] or vector.dtype.kind not in "biufc":
         raise MatrixError(

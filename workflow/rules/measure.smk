@@ -49,7 +49,7 @@ use rule limits as xgemm with:
         job_file("xgemm", ".log"),
 
 
-# One job for each device and matrix.
+# One job for each device and large matrix; small ones share jobs.
 use rule limits as spmv with:
     input:
         order=job_file("spmv", ".json"),

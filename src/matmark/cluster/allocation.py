@@ -5,7 +5,7 @@ import shlex
 
 from matmark.cluster.needs import seconds_and_bytes
 from matmark.cluster.site import Site
-from matmark.pipeline.order import Task
+from matmark.jobs.order import Task
 from matmark.records.case import Frozen
 from matmark.tuning.subject import TUNING
 

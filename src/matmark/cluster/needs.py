@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from matmark.pipeline.order import Task
+from matmark.jobs.order import Task
 from matmark.sparse import inputs
 from matmark.sparse.sizes import stored_size
 from matmark.suites.catalog import wanted_kernels

@@ -9,11 +9,11 @@ from matmark.cluster.site import Site
 from matmark.devices import discovery
 from matmark.devices.info import DeviceInfo, Machine
 from matmark.errors import DeviceError
+from matmark.jobs.job import carry_out
+from matmark.jobs.progress import Progress
+from matmark.jobs.stopping import stopping_on_error
 from matmark.locations import RESULTS
 from matmark.measure import readiness
-from matmark.pipeline.job import carry_out
-from matmark.pipeline.progress import Progress
-from matmark.pipeline.stopping import stopping_on_error
 from matmark.records.store import Store
 
 

@@ -10,7 +10,7 @@ from matmark.report.comparison import wording
 from matmark.report.comparison.runs import compare
 from matmark.report.comparison.sides import read_side
 
-_FORMS = {"text": wording.as_text, "markdown": wording.as_markdown, "json": wording.as_json}
+_FORMS = {"text": wording.as_text, "markdown": wording.as_markdown}
 
 
 def print_comparison(sides: tuple[str, str], threshold: float, form: str, shows_all: bool, results: Path) -> int:
@@ -19,5 +19,5 @@ def print_comparison(sides: tuple[str, str], threshold: float, form: str, shows_
         raise SettingsError(f"--threshold is a percentage of 0 or more, not {threshold:g}")
     base, new = (read_side(side, Store(results, SHIPPED_RESULTS)) for side in sides)
     comparison = compare(base, new, threshold)
-    print(_FORMS[form](comparison, shows_all), end="")
+    print(wording.as_json(comparison) if form == "json" else _FORMS[form](comparison, shows_all), end="")
     return int(comparison.regressions > 0)

@@ -5,10 +5,10 @@ from pathlib import Path
 from matmark.devices import discovery
 from matmark.devices.lock import card_lock
 from matmark.errors import MatmarkError, SettingsError
+from matmark.jobs.progress import Progress
 from matmark.measure import readiness
 from matmark.measure.runner import Runner
 from matmark.pipeline.plan import request_for
-from matmark.pipeline.progress import Progress
 from matmark.records.record import BAD_STATUSES
 from matmark.report import cusp_log
 from matmark.settings import parse_settings

@@ -9,7 +9,6 @@ import numpy as np
 from cupy.cuda import driver, nvrtc, runtime, texture
 from numpy.typing import DTypeLike
 
-from matmark.devices import libcuda
 from matmark.devices.backend import (
     Array,
     Buffer,
@@ -21,6 +20,7 @@ from matmark.devices.backend import (
     room_for,
     with_defines,
 )
+from matmark.devices.tensor_map import encode_tensor_map
 from matmark.errors import BuildError, Unsupported
 from matmark.records.case import BackendName
 
@@ -128,7 +128,7 @@ class CudaBackend:
 
     def tensor_map(self, buffer: Buffer, box: tuple[int, int]) -> Array:
         """The bytes by which Hopper's TMA copies boxes of a matrix to and from swizzled shared memory."""
-        encoded = libcuda.encode_tensor_map(buffer.handle.data.ptr, buffer.dtype.itemsize, buffer.shape, box)
+        encoded = encode_tensor_map(buffer.handle.data.ptr, buffer.dtype.itemsize, buffer.shape, box)
         return np.frombuffer(encoded, np.uint8)
 
     def mark(self) -> object:

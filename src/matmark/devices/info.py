@@ -2,10 +2,13 @@
 
 import hashlib
 import re
-from typing import Literal
+from typing import Literal, get_args
 
 from matmark.records.case import BackendName, Frozen
 from matmark.records.record import Card
+
+BackendChoice = Literal["auto", "cuda", "opencl"]
+BACKEND_CHOICES = get_args(BackendChoice)
 
 
 class Stack(Frozen):
@@ -45,7 +48,7 @@ class DeviceInfo(Frozen):
     def has(self, backend: BackendName) -> bool:
         return not self.stacks[backend].problem
 
-    def backend_for(self, choice: BackendName | Literal["auto"]) -> BackendName:
+    def backend_for(self, choice: BackendChoice) -> BackendName:
         if choice == "auto":
             return "cuda" if self.has("cuda") else "opencl"
         return choice

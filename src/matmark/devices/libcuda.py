@@ -33,7 +33,7 @@ class Driver:
         """Raises OSError where there is no driver."""
         self._library = ctypes.CDLL("libcuda.so.1")
 
-    def _call(self, name: str, *arguments: object) -> None:
+    def call(self, name: str, *arguments: object) -> None:
         code = getattr(self._library, name)(*arguments)
         if code:
             text = ctypes.c_char_p()
@@ -42,7 +42,7 @@ class Driver:
 
     def _integer(self, name: str, *arguments: object) -> int:
         value = ctypes.c_int()
-        self._call(name, ctypes.byref(value), *arguments)
+        self.call(name, ctypes.byref(value), *arguments)
         return value.value
 
     def version(self) -> tuple[int, int]:
@@ -53,20 +53,20 @@ class Driver:
     def cards(self) -> list[CudaCard]:
         if self._library.cuInit(0) in (_NO_DEVICE, _STUB_LIBRARY):
             return []
-        self._call("cuInit", 0)
+        self.call("cuInit", 0)
         return [self._card(index) for index in range(self._integer("cuDeviceGetCount"))]
 
     def _card(self, index: int) -> CudaCard:
         device = self._integer("cuDeviceGet", index)
         model, pci, uuid = (ctypes.create_string_buffer(size) for size in (256, 32, 16))
         memory = ctypes.c_size_t()
-        self._call("cuDeviceGetName", model, len(model), device)
-        self._call("cuDeviceGetPCIBusId", pci, len(pci), device)
-        self._call("cuDeviceTotalMem_v2", ctypes.byref(memory), device)
+        self.call("cuDeviceGetName", model, len(model), device)
+        self.call("cuDeviceGetPCIBusId", pci, len(pci), device)
+        self.call("cuDeviceTotalMem_v2", ctypes.byref(memory), device)
         # The second version tells a card's MIG instances apart; drivers before CUDA 9.2 have neither.
         for name in ("cuDeviceGetUuid_v2", "cuDeviceGetUuid"):
             if hasattr(self._library, name):
-                self._call(name, uuid, device)
+                self.call(name, uuid, device)
                 break
         timeout, major, minor = (
             self._integer("cuDeviceGetAttribute", attribute, device)
@@ -109,17 +109,3 @@ def _build_for_this_machine() -> int | None:
 
 if __name__ == "__main__":
     print(_build_for_this_machine() or "none")
-
-
-def encode_tensor_map(address: int, value_bytes: int, shape: tuple[int, ...], box: tuple[int, int]) -> bytes:
-    """cuTensorMapEncodeTiled for a row-major matrix of halves or floats. The constants are from cuda.h."""
-    room = ctypes.create_string_buffer(256)
-    aligned = ctypes.c_void_p(-(-ctypes.addressof(room) // 128) * 128)
-    data_type, swizzle_128_bytes, promote_128_bytes = {2: 6, 4: 7}[value_bytes], 3, 2
-    sizes, row_bytes = (ctypes.c_uint64 * 2)(*shape[::-1]), (ctypes.c_uint64 * 1)(shape[1] * value_bytes)
-    box_sizes, steps = (ctypes.c_uint32 * 2)(*box[::-1]), (ctypes.c_uint32 * 2)(1, 1)
-    layout = ctypes.c_void_p(address), sizes, row_bytes, box_sizes, steps
-    encode = ctypes.CDLL("libcuda.so.1").cuTensorMapEncodeTiled
-    if status := encode(aligned, data_type, 2, *layout, 0, swizzle_128_bytes, promote_128_bytes, 0):
-        raise DriverError(f"cuTensorMapEncodeTiled failed with the status {status}")
-    return ctypes.string_at(aligned, 128)

@@ -1,10 +1,11 @@
-"""Reads and fingerprints the files of this folder."""
+"""Reads and fingerprints the files that make up a kernel, named from this folder."""
 
 import functools
 import hashlib
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
+BUILT = ("portable.h", "program.py")  # part of every kernel that is compiled here
 METHOD_VERSION = 2  # raise it when a change to operands or timing should measure everything again
 
 

@@ -3,14 +3,14 @@
 from matmark.devices.backend import Buffer, KernelBackend, Launch
 from matmark.kernels.program import build, ceil_div, group_size, in_sequence
 from matmark.sparse.slice_plan import LANES
-from matmark.sparse.slices import Sliced
+from matmark.sparse.slices import SLICES_PER_GROUP, Sliced
 
 _WIDE_SLICE = 16  # from here on, fetching eight slots at once is worth the registers
 _SCATTERED_LINES = 16  # from here on x is the limit, and a large group shares more of it in the first-level cache
 
 
 def bind_sliced(backend: KernelBackend, layout: Sliced, arrays: tuple[Buffer, ...], x: Buffer, y: Buffer) -> Launch:
-    group = group_size(backend, 512 if layout.lines_per_slot > _SCATTERED_LINES else 128)
+    group = group_size(backend, SLICES_PER_GROUP * LANES if layout.lines_per_slot > _SCATTERED_LINES else 128)
     program = build(
         backend,
         ("spmv_sliced.cl",),

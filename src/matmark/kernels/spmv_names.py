@@ -1,6 +1,6 @@
 """Every SpMV kernel by name, with the files that make it up."""
 
-from matmark.kernels.sources import source_hash
+from matmark.kernels.sources import BUILT, source_hash
 from matmark.sparse.cusp import KERNEL_FORMATS
 
 OWN = (*KERNEL_FORMATS, "auto")
@@ -9,7 +9,7 @@ SCIPY = "scipy_csr"
 ALL = (*OWN, *CUSPARSE, SCIPY)
 
 _LAYOUTS = ("../sparse/cusp.py", "../sparse/formats.py")  # they decide threads, slots and byte counts
-_PORTABLE = ("portable.h", "program.py", "spmv_x.h", "spmv.py")
+_PORTABLE = (*BUILT, "spmv_x.h", "spmv.py")
 _FORMAT_FILES = {
     "coo": ("spmv_coo.cl",),
     "csr": ("spmv_csr.cl",),

@@ -4,21 +4,9 @@ import numpy as np
 
 from matmark.devices.backend import Buffer, KernelBackend, Launch
 from matmark.errors import MatmarkError, Unsupported
-from matmark.kernels.program import build, ceil_div, group_size, in_sequence
+from matmark.kernels.program import build, ceil_div, in_sequence
 from matmark.kernels.xgemm_parameters import Parameters, completed, fault, group_threads, shortage
-
-_MOST_PARTS = 8
-# In steps of K: what it costs to start a part, store it and read it back; and to launch the kernel that adds them.
-_PART_STEPS, _ADDING_STEPS = 64, 40
-
-
-def tail_parts(tiles: int, wave: int, k: int, slice_steps: int) -> int:
-    """Into how many parts the tiles of a last wave are best cut along K."""
-
-    def steps(parts: int) -> float:
-        return ceil_div(tiles * parts, wave) * (k / parts + _PART_STEPS) + _ADDING_STEPS * (parts > 1)
-
-    return min(range(1, max(1, min(_MOST_PARTS, k // slice_steps)) + 1), key=steps)
+from matmark.kernels.xgemm_tail import bind_with_tail
 
 
 def _packing_square(largest_group: int) -> tuple[int, int]:
@@ -43,17 +31,13 @@ def bind_xgemm(
     if p["KWG"] * m >= 1 << 31 and not p["SERIAL"]:
         p["PACK"] = 1  # read in place, a slice's indices would pass 32 bits
         p["APART"] = 0  # its test, which must never hold, could overflow into holding
-    # There are two builds of a set, so that the tuner can verify both: with whole vectors, and for any shape.
     if p["PACK"] or p["SERIAL"]:
         p["VWK"] = 1
-    is_aligned = m % p["VWM"] == k % p["VWK"] == 0
-    if not is_aligned:
+    # There are two builds of a set, so that the tuner can verify both: with whole vectors, and for any shape.
+    if not (is_aligned := m % p["VWM"] == k % p["VWK"] == 0):
         p["VWK"] = 1
-    files = (
-        ("xgemm_serial.cl",)
-        if p["SERIAL"]
-        else ("xgemm_stage.h", "xgemm.cl", *["xgemm_pack.cl"] * p["PACK"], *["xgemm_tail.cl"] * bool(p["TAIL"]))
-    )
+    for_gpus = "xgemm_stage.h", "xgemm.cl", *["xgemm_pack.cl"] * p["PACK"], *["xgemm_tail.cl"] * p["TAIL"]
+    files = ("xgemm_serial.cl",) if p["SERIAL"] else for_gpus
     side, rows = _packing_square(traits.largest_group)
     defines = {**p, "ALIGNED_M": int(is_aligned), "SQUARE": side, "SQUARE_ROWS": rows}
     program = build(backend, ("xgemm_tile.h", *files), dtype, **defines)
@@ -66,17 +50,7 @@ def bind_xgemm(
         steps.append(program.bind("pack", squares, (side, rows), m, n, k, *padded, a, b, *panels))
         (a, b), k = panels, padded[2]
     factor = np.promote_types(dtype, np.float32).type
-    group, scales = (group_threads(p), 1), (factor(alpha), factor(beta))
-    if not p["TAIL"]:
-        return in_sequence(*steps, program.bind("xgemm", tiles, group, m, n, k, *scales, a, b, c))
-
-    wave, elements = p["TAIL"] * traits.compute_units, p["MWG"] * p["NWG"]
-    parts = tail_parts(tiles[0] * tiles[1] % wave, wave, k, p["KWG"])
-    cuts = tiles[0] * tiles[1] % wave if parts > 1 else 0
-    whole, partials = tiles[0] * tiles[1] - cuts, backend.empty((cuts * parts, elements), dtype)
-    grid = whole + cuts * parts, 1
-    steps.append(program.bind("xgemm", grid, group, m, n, k, *scales, a, b, c, whole, cuts, parts, partials))
-    if cuts:
-        grid, group = (ceil_div(elements, group_size(backend)), cuts), (group_size(backend), 1)
-        steps.append(program.bind("add_parts", grid, group, m, n, *scales, whole, parts, partials, c))
-    return in_sequence(*steps)
+    scales = factor(alpha), factor(beta)
+    if p["TAIL"]:
+        return in_sequence(*steps, *bind_with_tail(backend, program, p, (m, n, k), scales, (a, b, c)))
+    return in_sequence(*steps, program.bind("xgemm", tiles, (group_threads(p), 1), m, n, k, *scales, a, b, c))

@@ -20,11 +20,10 @@ EXTRAS = {
 ALL_NAMES = (*NAMES, *EXTRAS)
 VECTOR_WIDTHS = (1, 2, 4, 8, 16)
 _CHOICES = {
-    **dict.fromkeys(("SA", "SB", "STRM", "STRN", "PACK", "PAIR", "AHEAD", "EARLY", "APART", "SERIAL"), (0, 1)),
+    **dict.fromkeys(("SA", "SB", "STRM", "STRN", "PACK", "PAIR", "AHEAD", "EARLY", "APART", "TAIL", "SERIAL"), (0, 1)),
     **dict.fromkeys(("VWM", "VWN", "VWK"), VECTOR_WIDTHS),
     "BUFFERS": (1, 2),
     "ORDER": (0, 1, 2),
-    "TAIL": tuple(range(9)),
 }
 _LARGEST_VALUE = 4096
 

@@ -9,5 +9,6 @@ kernel void add_parts(const int m, const int n, const factor alpha, const factor
     factor sum = 0;
     for (int part = 0; part < parts; ++part) sum += partials[(size_t)(part * cuts + cut) * (MWG * NWG) + element];
     c += (size_t)column * m + row;
-    *c = beta == 0 ? alpha * sum : alpha * sum + beta * *c;
+    const factor scaled = (real)alpha * sum;  // the factors are rounded as for whole tiles
+    *c = (real)beta == 0 ? scaled : scaled + (real)beta * *c;
 }

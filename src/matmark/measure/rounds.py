@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterator
 
 from matmark.devices import nvml
 from matmark.devices.device import Device
-from matmark.errors import BuildError, MatmarkError, Skipped, Status, TooSlow
+from matmark.errors import BuildError, MatmarkError, Skipped, Status, TooSlow, is_out_of_memory
 from matmark.measure.group import Budget, Group
 from matmark.measure.messages import Finished, Working, as_reason
 from matmark.measure.sampler import Sampler
@@ -49,14 +49,9 @@ def _let_threads_fall_asleep() -> None:
             return
 
 
-def _is_out_of_memory(error: Exception) -> bool:
-    # PyOpenCL's MemoryError is not Python's.
-    return isinstance(error, MemoryError) or type(error).__name__ == "MemoryError"
-
-
 def outcome_of(error: Exception, case: Case, facts: Facts) -> Outcome:
     status: Status
-    if _is_out_of_memory(error):
+    if is_out_of_memory(error):
         status, reason = Skipped.status, f"out of memory ({error}); choose a smaller size, or free some and use -R"
     elif isinstance(error, MatmarkError):
         status, reason = error.status, str(error)
@@ -94,7 +89,7 @@ class _Rounds:
             try:
                 yield from self._verify_one(index)
             except Exception as error:
-                if _is_out_of_memory(error) and self._samplers:
+                if is_out_of_memory(error) and self._samplers:
                     postponed.append(index)
                 else:
                     yield from self._give_up(index, error)

@@ -7,6 +7,7 @@ import numpy as np
 from matmark.devices.backend import Array
 from matmark.errors import Wrong
 
+ROUNDOFFS = {"tf32": 2**-11, "fp16": 2**-11, "bf16": 2**-8}  # of the formats to which inputs are narrowed
 _FEW_ELEMENTS = 64
 WORST_ELEMENT_FACTOR = 8  # rounding errors are about normal, and none of 10¹⁰ strays seven deviations
 

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
+from matmark.jobs.stopping import stopping_on_error
 from matmark.pipeline.plan import locate_matrices
-from matmark.pipeline.stopping import stopping_on_error
 from matmark.settings import parse_settings
 from matmark.sparse.inputs import SUITESPARSE
 

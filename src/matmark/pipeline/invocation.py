@@ -16,11 +16,11 @@ from typing import Any
 from matmark import bootstrap
 from matmark.cluster.slurm import cancel_after_waiting
 from matmark.errors import SettingsError
+from matmark.jobs.stopping import describe, require_plain_name, require_room, stopping_on_error
 from matmark.locations import PAGE, RESULTS, SHIPPED_RESULTS, SUMMARY, WORK, WORKFLOW_ROOT
 from matmark.pipeline import freshness
 from matmark.pipeline.plan import Circumstances, Plan, make_plan
 from matmark.pipeline.selection_check import check_selection
-from matmark.pipeline.stopping import describe, require_plain_name, require_room, stopping_on_error
 from matmark.pipeline.verdict import allocation_stem, judge, order_stem
 from matmark.records.case import Frozen
 from matmark.records.store import Store

@@ -12,10 +12,10 @@ from matmark.cluster.site import Site, sites_of
 from matmark.devices import discovery
 from matmark.devices.info import DeviceInfo
 from matmark.errors import SettingsError
+from matmark.jobs.ledger import Ledger
+from matmark.jobs.order import Order, Task
 from matmark.measure import readiness
 from matmark.pipeline import environment
-from matmark.pipeline.ledger import Ledger
-from matmark.pipeline.order import Order, Task
 from matmark.plugin.declared import PluginKernel
 from matmark.plugin.listing import list_kernels
 from matmark.records.case import Frozen

@@ -5,9 +5,9 @@ import shutil
 import sys
 from pathlib import Path
 
+from matmark.jobs.stopping import stopping_on_error
 from matmark.locations import GALLERY, PAGE, RESULTS, SHIPPED_RESULTS
 from matmark.pipeline import freshness
-from matmark.pipeline.stopping import stopping_on_error
 from matmark.records.store import Snapshot, Store
 from matmark.report import graph_drawings, tables, text_reports
 from matmark.report.selection import Selection

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from matmark.cluster.allocation import Allocation
 from matmark.cluster.site import Site
+from matmark.jobs.ledger import Ledger
+from matmark.jobs.order import Order
+from matmark.jobs.stopping import stopping_on_error
 from matmark.locations import RESULTS
 from matmark.measure.messages import as_reason
-from matmark.pipeline.ledger import Ledger
-from matmark.pipeline.order import Order
 from matmark.pipeline.plan import Plan, within
-from matmark.pipeline.stopping import stopping_on_error
 from matmark.records.absence import Absence, write_absences
 from matmark.records.case import Case
 from matmark.records.record import BAD_STATUSES, Record

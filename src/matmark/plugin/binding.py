@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from pydantic import TypeAdapter
 
 from matmark.devices.backend import Backend, Buffer, KernelBackend, Launch, Program, upload
-from matmark.errors import MatmarkError
+from matmark.errors import MatmarkError, is_out_of_memory
 from matmark.kernels import sources
 from matmark.plugin.declared import PluginKernel
 from matmark.plugin.loading import files_named, load, located
@@ -73,7 +73,7 @@ def _blaming(file: Path) -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:
-        if isinstance(error, MatmarkError) or type(error).__name__ == "MemoryError":
+        if isinstance(error, MatmarkError) or is_out_of_memory(error):
             raise
         raise MatmarkError(located(error, file)) from None
 

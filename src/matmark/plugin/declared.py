@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from matmark.devices.info import DeviceInfo
-from matmark.records.case import BackendName, Case, Frozen, Precision
+from matmark.devices.info import BackendChoice, DeviceInfo
+from matmark.records.case import Case, Frozen, Precision
 
 _ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str | Path) else value)
 _Names = Annotated[list[Annotated[str, BeforeValidator(str)]], _ONE_OR_MANY]
@@ -27,7 +27,7 @@ class PluginKernel(Frozen):
     def case(
         self,
         device: DeviceInfo,
-        choice: BackendName | Literal["auto"],
+        choice: BackendChoice,
         precision: Precision,
         problem: dict[str, int | str],
     ) -> Case:

@@ -7,9 +7,9 @@ from matmark.records.record import Record
 from matmark.report.words import significant
 
 
-def _limit(records: Sequence[Record], kernels: tuple[str, ...], like: Record, amount: str) -> float:
+def _limit(records: Sequence[Record], kernel: str, like: Record, amount: str) -> float:
     """0 if it was not measured on the processor that ran `like`."""
-    chosen = (each for each in records if each.case.suite == "limits" and each.case.kernel in kernels)
+    chosen = (each for each in records if each.case.suite == "limits" and each.case.kernel == kernel)
     rates = (
         each.rate(amount) or 0
         for each in chosen
@@ -29,7 +29,7 @@ def shares(records: Sequence[Record]) -> Iterator[str]:
             if each.case.suite == each.case.kernel == "xgemm" and each.case.precision == precision
         ]
         best = max(own, key=lambda each: each.gflops or 0, default=None)
-        if best and (limit := _limit(timed, ("fma",), best, "flops")):
+        if best and (limit := _limit(timed, "fma", best, "flops")):
             parts.append(f"{precision} {(best.gflops or 0) / limit:.0%}")
     if parts:
         yield f"xgemm reaches, of the FMA rate: {', '.join(parts)}"
@@ -39,6 +39,6 @@ def shares(records: Sequence[Record]) -> Iterator[str]:
         ]
         # The largest case, of which the cache holds the least.
         largest = max(own, key=lambda each: float(each.facts[amount]), default=None)
-        if largest and (limit := _limit(timed, ("copy",), largest, "bytes")):
+        if largest and (limit := _limit(timed, "copy", largest, "bytes")):
             rate = largest.rate(amount) or 0
             yield f"{largest.case.label} moves {significant(rate)} GB/s, {rate / limit:.0%} of the copy bandwidth"

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
 
+from matmark.devices.info import BACKEND_CHOICES, BackendChoice
 from matmark.errors import SettingsError
 from matmark.measure.group import Budget
 from matmark.records.case import MODES, PRECISIONS, Frozen, Precision
@@ -20,9 +21,7 @@ _WEEK_SECONDS = 7 * 24 * 3600
 
 class Settings(Frozen):
     device: Annotated[list[str], forms.list_of(forms.device_name)] = ["0"]
-    backend: Annotated[
-        Literal["auto", "cuda", "opencl"], BeforeValidator(lambda word: forms.one_of(word, ("auto", "cuda", "opencl")))
-    ] = "auto"
+    backend: Annotated[BackendChoice, BeforeValidator(lambda word: forms.one_of(word, BACKEND_CHOICES))] = "auto"
     run: Annotated[str, BeforeValidator(forms.run_name)] = "local"
     suites: Annotated[list[str], forms.some_of(list(SUITES))] = list(SUITES)
     plugins: Annotated[list[str], BeforeValidator(forms.words_or_none)] = []

@@ -3,10 +3,10 @@
 import fnmatch
 import math
 from pathlib import Path
-from typing import Literal
 
 from pydantic import TypeAdapter
 
+from matmark.devices.info import BackendChoice
 from matmark.plugin.declared import PluginKernel
 from matmark.records.case import Frozen, Precision
 from matmark.sparse.inputs import MatrixInput
@@ -18,7 +18,7 @@ class TunedSet(Frozen):
 
 
 class Request(Frozen):
-    backend: Literal["auto", "cuda", "opencl"]
+    backend: BackendChoice
     kernels: list[str]
     precisions: list[Precision]
     modes: list[str]

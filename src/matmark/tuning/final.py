@@ -43,15 +43,17 @@ def is_measurably_faster(challenger: Outcome, present: Outcome, kind: str) -> bo
     return apart and new.median_ms < (1 - _LEAST_GAIN[kind]) * old.median_ms
 
 
-def other_shapes(p: Parameters) -> list[Shape]:
-    """The last two have whole vectors: in tiles of unequal number, and in ragged ones. The kernel's M is our N."""
-    return [*_AWKWARD_SHAPES, (2 * p["NWG"], 3 * p["MWG"], 3 * p["KWG"]), (p["NWG"] + 1, p["MWG"] + 16, p["KWG"] + 16)]
+def other_shapes(p: Parameters, compute_units: int) -> list[Shape]:
+    """After the awkward ones, whole vectors: in tiles of unequal number, in ragged ones, and in a wave with a tail."""
+    whole = [(2 * p["NWG"], 3 * p["MWG"], 3 * p["KWG"]), (p["NWG"] + 1, p["MWG"] + 16, p["KWG"] + 16)]  # its M is our N
+    return [*_AWKWARD_SHAPES, *whole, *[((compute_units + 1) * p["NWG"], 16, 336)] * p.get("TAIL", 0)]
 
 
 def _checked(trials: Trials, finalist: Outcome) -> Outcome:
     """The finalist, or the first check that it fails."""
     parameters = finalist.case.parameters
-    checks = (trials.check(parameters, shape, alpha=-1.5, beta=0.5) for shape in other_shapes(parameters))
+    shapes = other_shapes(parameters, trials.subject.device.compute_units)
+    checks = (trials.check(parameters, shape, alpha=-1.5, beta=0.5) for shape in shapes)
     return next((outcome for outcome in checks if outcome.status != "ok"), finalist)
 
 

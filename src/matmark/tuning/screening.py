@@ -45,7 +45,7 @@ class ScreeningBench:
             self._backend.synchronize()
             if (predicted_ms := 1e3 * (time.perf_counter() - started) * self._size / depth) <= self._longest_ms:
                 return
-        raise TooSlow(f"a launch would take {predicted_ms:.3g} ms, far longer than the present parameters need")
+        raise TooSlow(f"a launch would take {predicted_ms:.3g} ms, far longer than a good set needs")
 
     def _relative_error(self) -> float:
         limit = self._problem.limit()

@@ -109,8 +109,6 @@ class Space:
                 return [width for width in _POWERS[:4] if depth % width == 0 and width * self.value_bytes <= 16]
             case "BUFFERS":
                 return (1, 2)
-            case "TAIL":
-                return (0, 1, 2, 3, 4)
             case "ORDER":
                 return (0, 1, 2)
         return _SWITCH

@@ -12,7 +12,7 @@ from matmark.report.comparison.spread import Spread
 
 THRESHOLD_PERCENT = 3.0
 _UNSTEADY_THRESHOLD_PERCENT = 10.0
-_BRIEF_MS = 0.04
+BRIEF_MS = 0.04
 Verdict = Literal["slower", "lost", "faster", "gained", "unchanged", "same record", "no time"]
 REGRESSIONS = ("slower", "lost")
 
@@ -56,10 +56,10 @@ class _Timed:
         clocks = {timing.clock for timing in self.timings}
         if clocks != {"device"}:
             return "printed" if "published" in clocks else "host"
-        return "brief" if self.timings[0].median_ms < _BRIEF_MS else "throttled" if self._is_throttled else "steady"
+        return "brief" if self.timings[0].median_ms < BRIEF_MS else "throttled" if self._is_throttled else "steady"
 
     def judged(self, spread: Spread, threshold: float) -> Change:
-        if self._is_throttled or self.times_ms[0] < _BRIEF_MS:
+        if self._is_throttled or self.times_ms[0] < BRIEF_MS:
             threshold = max(threshold, _UNSTEADY_THRESHOLD_PERCENT)
         ratio, least = self.log_ratio, math.log1p(threshold / 100)
         width = math.hypot(spread.half_width(ratio, min(self.times_ms)), *map(_within_process, self.timings))

@@ -121,7 +121,7 @@ def _change_fields(change: Change) -> dict[str, object]:
     }
 
 
-def as_json(comparison: Comparison, shows_all: bool = True) -> str:
+def as_json(comparison: Comparison) -> str:
     """Always with every case."""
     cards = [
         {

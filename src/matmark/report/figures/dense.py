@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from matmark.records.case import MODES, PRECISIONS, size_label
-from matmark.report.figures import marks, style
+from matmark.report.figures import marks, scales
 from matmark.report.figures.lettering import width_inches
 from matmark.report.figures.sheet import Layout, Panel, Sheet, sheets
 from matmark.report.figures.style import Look, Looks
@@ -68,8 +68,8 @@ def gemm_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
     rows = view.frame("gemm")
     if not marks.has_a_time(rows := rows[rows["mode"] != ""]):  # our routes are in the figure of errors
         return
-    unit, scale = style.rate_unit(rows["warm_gflops"])
-    rows, labels = _placed(style.with_bounds(rows, "gflops", scale).assign(warm=scale * rows["warm_gflops"]))
+    unit, scale = scales.rate_unit(rows["warm_gflops"])
+    rows, labels = _placed(scales.with_bounds(rows, "gflops", scale).assign(warm=scale * rows["warm_gflops"]))
     rates = rows[["warm", "low", "high"]].astype(float)
     limits = rates.min().min() / 2, rates.max().max() * (2 if (rows["status"] == "ok").all() else 8)
 
@@ -84,7 +84,7 @@ def gemm_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
                     level,
                 )
         _size_axis(axes, labels, rows["place"].max())
-        style.log_axis(axes.yaxis, *limits)
+        scales.log_axis(axes.yaxis, *limits)
 
     is_crowded = rows["series"].nunique() > _MOST_IN_SMALL_PANELS
     pairs = [(precision, mode) for precision in PRECISIONS for mode in MODES]
@@ -132,7 +132,7 @@ def _xgemm_panel(title: str, part: pd.DataFrame, looks: Looks, gap_keys: dict[st
         for name, look in reversed(keys.items()):  # ours last, and so on top
             _line(axes, part[part["name"] == name], "value", look, untimed.index(name) if name in untimed else 0)
         _size_axis(axes, labels, part["place"].max())
-        style.linear_axis(axes.yaxis, part[["value", "high"]].max().max() * (1.25 if has_gaps else 1.08))
+        scales.linear_axis(axes.yaxis, part[["value", "high"]].max().max() * (1.25 if has_gaps else 1.08))
 
     return Panel(
         title, part, draw, keys | (gap_keys if has_gaps else {}), height=1.25, extra_below=_slant_inches(labels)
@@ -140,8 +140,8 @@ def _xgemm_panel(title: str, part: pd.DataFrame, looks: Looks, gap_keys: dict[st
 
 
 def xgemm_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
-    unit, scale = style.rate_unit(view.frame("xgemm")["gflops"])
-    rows = style.with_bounds(view.frame("xgemm"), "gflops", scale)
+    unit, scale = scales.rate_unit(view.frame("xgemm")["gflops"])
+    rows = scales.with_bounds(view.frame("xgemm"), "gflops", scale)
     parts = {
         f"{series.name}, {precision}": part
         for series, own in view.by_series(rows)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
 
 from matmark.records.case import size_label
-from matmark.report.figures import marks, style
+from matmark.report.figures import marks, scales
 from matmark.report.figures.lettering import width_inches
 from matmark.report.figures.sheet import Layout, Panel, Sheet, sheets
 from matmark.report.figures.style import SMALL_POINTS, Look, Looks
@@ -77,8 +77,8 @@ def _draw(rows: pd.DataFrame, colour: str, axes: Axes) -> None:
         face = colour if row["on_frontier"] else "white"
         axes.plot(row["rel_error"], row["value"], _MARKERS.get(row["arithmetic"], "X"), color=colour, mfc=face)
     marks.intervals(axes, rows["rel_error"], rows, colour)
-    style.log_axis(axes.xaxis, rows["rel_error"].min() / 10, rows["rel_error"].max() * 1e5, 6)
-    style.log_axis(
+    scales.log_axis(axes.xaxis, rows["rel_error"].min() / 10, rows["rel_error"].max() * 1e5, 6)
+    scales.log_axis(
         axes.yaxis, rows["low"].fillna(rows["value"]).min() / 1.7, rows["high"].fillna(rows["value"]).max() * 1.5
     )
     axes.xaxis.set_major_formatter(
@@ -88,8 +88,8 @@ def _draw(rows: pd.DataFrame, colour: str, axes: Axes) -> None:
 
 
 def error_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
-    unit, scale = style.rate_unit(view.frame("gemm")["gflops"])
-    rows = style.with_bounds(view.frame("gemm"), "gflops", scale)
+    unit, scale = scales.rate_unit(view.frame("gemm")["gflops"])
+    rows = scales.with_bounds(view.frame("gemm"), "gflops", scale)
     panels = []
     for series, asked in view.by_series(rows):
         own = asked[(asked["status"] == "ok") & (asked["rel_error"].astype(float) > 0)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 from matplotlib.axes import Axes
 
-from matmark.report.figures import marks, style
+from matmark.report.figures import marks, scales
 from matmark.report.figures.sheet import Panel
 from matmark.report.figures.style import GREY, SMALL_POINTS, Look, Looks
 from matmark.report.view import View
@@ -61,9 +61,9 @@ def ladder(
         if not is_numbered:
             _write_gaps(axes, rows, names)
         if bests.max() > _WIDEST_LINEAR * bests.min():
-            style.log_axis(axes.xaxis, low / 1.5, high * (high / low) ** room)
+            scales.log_axis(axes.xaxis, low / 1.5, high * (high / low) ** room)
         else:
-            style.linear_axis(axes.xaxis, high * (1 + room) if high > 0 else 1)
+            scales.linear_axis(axes.xaxis, high * (1 + room) if high > 0 else 1)
 
     keys = {series.name: looks.cards[series.name] | {"ls": ""} for series, _ in cards}
     return Panel(title, rows, draw, keys, height=rung_inches * len(names), names=names)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 from matplotlib.axes import Axes
 
-from matmark.report.figures import marks, style
+from matmark.report.figures import marks, scales
 from matmark.report.figures.sheet import Layout, Panel, Sheet, sheets
 from matmark.report.figures.style import Look, Looks
 from matmark.report.view import View
@@ -27,8 +27,8 @@ def _panel(title: str, rows: pd.DataFrame, of_card: pd.DataFrame, looks: Looks, 
             axes.plot(own["entries"], own["value"], **look | _DOT)
             wide = own[own["high"] > 1.05 * own["low"]]  # a narrower one lies within its marker
             axes.vlines(wide["entries"], wide["low"], wide["high"], colors=look["color"], linewidths=0.4)
-        style.log_axis(axes.xaxis, timed["entries"].min() / 2, timed["entries"].max() * 2, 3)
-        style.log_axis(axes.yaxis, timed["value"].min() / 2, timed["value"].max() * 2, 4)
+        scales.log_axis(axes.xaxis, timed["entries"].min() / 2, timed["entries"].max() * 2, 3)
+        scales.log_axis(axes.yaxis, timed["value"].min() / 2, timed["value"].max() * 2, 4)
 
     gaps = rows[rows["status"] != "ok"].groupby("status")["title"].nunique()
     title += "".join(f"; {status} on {count}" for status, count in gaps.items())

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from matmark.report.figures import marks, style
+from matmark.report.figures import marks, scales
 from matmark.report.figures.sheet import Layout, Panel, Sheet, sheets
 from matmark.report.figures.style import Looks
 from matmark.report.series import Series
@@ -53,7 +53,7 @@ def _panel(series: Series, rows: pd.DataFrame, block: pd.DataFrame, looks: Looks
             marked = np.searchsorted(steps, end ** ((np.arange(3) + number / len(keys)) / 3), "right") - 1
             axes.plot(steps, share, drawstyle="steps-post", markevery=sorted(set(marked)), **look)
             axes.fill_between(steps, least, most, step="post", color=look["color"], alpha=0.25, lw=0)
-        style.log_axis(axes.xaxis, end**-0.02, end, 6)
+        scales.log_axis(axes.xaxis, end**-0.02, end, 6)
         axes.set(ylim=(-3, 103), yticks=range(0, 101, 25))
 
     others = sorted(set(rows["name"]) - set(keys))

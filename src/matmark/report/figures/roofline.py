@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from matmark.records.case import VALUE_BYTES, size_label
-from matmark.report.figures import marks, style
+from matmark.report.figures import marks, scales, style
 from matmark.report.figures.sheet import Layout, Panel, Sheet, sheets
 from matmark.report.figures.style import GREY, SMALL_POINTS, Look, Looks
 from matmark.report.view import View
@@ -40,7 +40,7 @@ def _points(view: View) -> pd.DataFrame:
 
 def _panel(title: str, rows: pd.DataFrame, looks: Looks, scale: float) -> Panel:
     untimed = rows[(rows["status"] != "ok") & (rows["suite"] != "limits")]
-    rows = style.with_bounds(rows[rows["status"] == "ok"], "gflops", scale)
+    rows = scales.with_bounds(rows[rows["status"] == "ok"], "gflops", scale)
     bandwidth = scale * rows.loc[rows["kernel"] == "copy", "gbps"].max()
     peaks = rows[rows["kernel"] == "fma"].groupby("precision")["value"].max()
     points = rows[rows["intensity"].notna()].astype({"intensity": float})
@@ -69,9 +69,9 @@ def _panel(title: str, rows: pd.DataFrame, looks: Looks, scale: float) -> Panel:
                 mew=0.25,
             )
             axes.vlines(own["intensity"], own["low"], own["high"], colors=kernels[name], linewidths=0.6)
-        style.log_axis(axes.xaxis, left, right, 6)
+        scales.log_axis(axes.xaxis, left, right, 6)
         rates = [left * bandwidth, *peaks, *points["value"]]
-        style.log_axis(axes.yaxis, min(rates) / 1.5, max(rates) * 2, 6)
+        scales.log_axis(axes.yaxis, min(rates) / 1.5, max(rates) * 2, 6)
 
     keys: dict[str, Look] = {
         name: {"color": colour, "lw": 4, "solid_capstyle": "butt"} for name, colour in kernels.items()
@@ -86,7 +86,7 @@ def _panel(title: str, rows: pd.DataFrame, looks: Looks, scale: float) -> Panel:
 
 def roofline_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
     points = _points(view)
-    unit, scale = style.rate_unit(points["gflops"])
+    unit, scale = scales.rate_unit(points["gflops"])
     panels = [
         _panel(series.name, rows, looks, scale)
         for series, rows in view.by_series(points)

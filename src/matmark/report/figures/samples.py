@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from matmark.records.case import size_label
-from matmark.report.figures import marks, style
+from matmark.report.figures import marks, scales
 from matmark.report.figures.ladder import ladder
 from matmark.report.figures.sheet import Layout, Sheet, sheets
 from matmark.report.figures.style import Looks
@@ -33,7 +33,7 @@ def _ladders(
 
 
 def tensor_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
-    rows = style.with_bounds(view.frame("tensor"), "gflops", 1e-3)
+    rows = scales.with_bounds(view.frame("tensor"), "gflops", 1e-3)
     rows = rows.assign(
         rank=rows["method"],
         name=[f"{method}) {name}" for method, name in zip(rows["method"], rows["name"], strict=True)],
@@ -43,7 +43,7 @@ def tensor_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
 
 
 def batched_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
-    rows = style.with_bounds(view.frame("batched"), "gbps")
+    rows = scales.with_bounds(view.frame("batched"), "gbps")
     pairs = list(zip(rows["name"], rows["passes"], strict=True))
     rows = rows.assign(
         rank=[float("inf") if is_peer(name) else passes for name, passes in pairs],

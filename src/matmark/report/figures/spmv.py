@@ -7,7 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from matmark.records.record import PUBLISHED_RUN
-from matmark.report.figures import marks, style
+from matmark.report.figures import marks, scales
 from matmark.report.figures.ladder import ladder
 from matmark.report.figures.overview import MANY_MATRICES, overview_sheets
 from matmark.report.figures.sheet import Layout, Sheet, sheets
@@ -57,7 +57,7 @@ def _matrix_sheets(rows: pd.DataFrame, precision: str, common: list[str], view: 
 
 
 def spmv_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
-    for precision, every in style.with_bounds(view.frame("spmv"), "gflops").groupby("precision"):
+    for precision, every in scales.with_bounds(view.frame("spmv"), "gflops").groupby("precision"):
         is_read = every["entries"].notna()
         rows, unread = every[is_read], sorted({f"{row.title} ({row.status})" for row in every[~is_read].itertuples()})
         notes = [*[f"Not loaded: {listed(unread)}."] * bool(unread), *view.matrix_notes]

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from matmark.records.record import OUT_OF_TIME
-from matmark.report.figures import marks, style
+from matmark.report.figures import marks, scales, style
 from matmark.report.figures.sheet import Layout, Panel, Sheet, sheets
 from matmark.report.figures.style import Look, Looks
 from matmark.report.view import View
@@ -36,12 +36,12 @@ def _draw_progress(rows: pd.DataFrame, looks: Looks, axes: Axes) -> None:
         axes.vlines(search["trial"], search["low"], search["high"], colors=look["color"], linewidths=0.4)
         marks.gaps(axes, list(search.loc[search["status"] != "ok", "trial"]), look["color"], level)
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-    style.linear_axis(axes.yaxis, 1.25 * rows["value"].max())
+    scales.linear_axis(axes.yaxis, 1.25 * rows["value"].max())
 
 
 def _progress_sheets(trials: pd.DataFrame, view: View, looks: Looks) -> Iterator[Sheet]:
-    unit, scale = style.rate_unit(trials["gflops"])
-    trials = style.with_bounds(trials, "gflops", scale)
+    unit, scale = scales.rate_unit(trials["gflops"])
+    trials = scales.with_bounds(trials, "gflops", scale)
     panels = [
         Panel(
             f"{series.name}, {precision} {size}",
@@ -77,7 +77,7 @@ def _effects_sheets(trials: pd.DataFrame, view: View, looks: Looks) -> Iterator[
         [dict(word.split("=") for word in text.split()) for text in trials["parameters"]], trials.index
     )
     trials = trials.assign(percent_of_best=100 * trials["gflops"] / trials.groupby(_SEARCH)["gflops"].transform("max"))
-    trials = style.with_bounds(trials, "percent_of_best")
+    trials = scales.with_bounds(trials, "percent_of_best")
     keys: dict[str, Look] = {name: {"color": looks.cards[name]["color"]} for name in trials["series"]}
     keys |= marks.precision_keys(trials)
     panels = []

@@ -1,7 +1,7 @@
 """Brook's matmult8: size² independent 8×8 products, in one pass or split into several."""
 
 from matmark.devices.info import DeviceInfo
-from matmark.kernels.sources import source_hash
+from matmark.kernels.sources import BUILT, source_hash
 from matmark.measure.group import Group
 from matmark.records.case import Case
 from matmark.suites.gemm import vendor_case
@@ -24,7 +24,7 @@ def groups(request: Request, device: DeviceInfo) -> list[Group]:
             kernel="fused" if passes == 1 else "split",
             precision="single",
             problem={"batch": batch, "passes": passes},
-            source_hash=source_hash("portable.h", "batched.cl", "batched.py"),
+            source_hash=source_hash(*BUILT, "batched.cl", "batched.py"),
         )
 
     return [

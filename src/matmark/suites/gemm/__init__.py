@@ -1,7 +1,7 @@
 """The A5000 report's experiment: the vendor's GEMM in every precision and math mode, and our own routes."""
 
 from matmark.devices.info import DeviceInfo
-from matmark.kernels.sources import source_hash
+from matmark.kernels.sources import BUILT, source_hash
 from matmark.measure.group import Group
 from matmark.records.case import DTYPE_NAMES, Case, Precision
 from matmark.suites.request import Request
@@ -43,7 +43,7 @@ def _cases(request: Request, device: DeviceInfo, precision: Precision, mode: str
             kernel=route,
             precision=precision,
             problem={**shape, "mode": ""},
-            source_hash=source_hash("portable.h", "narrow.cu", "narrow.py", "cublas.py", _PROBE),
+            source_hash=source_hash(*BUILT, "narrow.cu", "narrow.py", "cublas.py", _PROBE),
         )
         for route, rival in ROUTES.items()
         if (precision, mode) == ("single", rival)

@@ -11,6 +11,7 @@ from matmark.errors import Wrong
 from matmark.kernels import host
 from matmark.kernels.narrow import bind_route
 from matmark.measure.trial import Facts, Trial
+from matmark.measure.verify import ROUNDOFFS
 from matmark.records.case import Case
 from matmark.suites.dense import Bind, DenseProblem
 from matmark.suites.gemm import ROUTES, arithmetic
@@ -20,9 +21,10 @@ if TYPE_CHECKING:
 
 # The unit roundoff of the format to which a mode may, or a route does, narrow its inputs.
 _INPUT_ROUNDOFF = {
-    **dict.fromkeys(("FAST_TF32", "FAST_16F", "narrow_fp16"), 2**-11),
-    **dict.fromkeys(("FAST_16BF", "narrow_bf16"), 2**-8),
-    "split_fp16": 2**-22,
+    "FAST_TF32": ROUNDOFFS["tf32"],
+    **dict.fromkeys(("FAST_16F", "narrow_fp16"), ROUNDOFFS["fp16"]),
+    **dict.fromkeys(("FAST_16BF", "narrow_bf16"), ROUNDOFFS["bf16"]),
+    "split_fp16": ROUNDOFFS["fp16"] ** 2,
 }
 
 

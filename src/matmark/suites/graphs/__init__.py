@@ -1,7 +1,7 @@
 """What launching costs: a chain of N = 32 products, one by one and as CUDA graphs."""
 
 from matmark.devices.info import DeviceInfo
-from matmark.kernels.sources import source_hash
+from matmark.kernels.sources import BUILT, source_hash
 from matmark.measure.group import Group
 from matmark.records.case import Case
 from matmark.suites.request import Request
@@ -22,7 +22,7 @@ def groups(request: Request, device: DeviceInfo) -> list[Group]:
             kernel=kernel,
             precision="single",
             problem={"chain": chain},
-            source_hash=source_hash("portable.h", "chain.cl", "chain.py", "../devices/cuda_graph.py"),
+            source_hash=source_hash(*BUILT, "chain.cl", "chain.py", "../devices/cuda_graph.py"),
         )
 
     return [

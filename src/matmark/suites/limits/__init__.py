@@ -1,7 +1,7 @@
 """What the hardware can do at best: copy and read bandwidth, and the rate of fused multiply-adds."""
 
 from matmark.devices.info import DeviceInfo
-from matmark.kernels.sources import source_hash
+from matmark.kernels.sources import BUILT, source_hash
 from matmark.measure.group import Group
 from matmark.records.case import Case, Precision
 from matmark.suites.request import Request
@@ -20,7 +20,7 @@ def groups(request: Request, device: DeviceInfo) -> list[Group]:
             backend=device.backend_for(request.backend),
             kernel=kernel,
             precision=precision,
-            source_hash=source_hash("portable.h", file, "limits.py", "program.py"),
+            source_hash=source_hash(*BUILT, file, "limits.py"),
         )
         return Group(bench="matmark.suites.limits.bench:LimitsBench", cases=[case])
 

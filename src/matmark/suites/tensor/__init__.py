@@ -1,19 +1,19 @@
 """The tensor-core sample's ladder of four methods, and two more of our own: halves in, floats out."""
 
 from matmark.devices.info import DeviceInfo
-from matmark.kernels.sources import source_hash
+from matmark.kernels.sources import BUILT, source_hash
 from matmark.measure.group import Group
 from matmark.records.case import Case
 from matmark.suites.request import Request
 
 # In the order of the methods' numbers.
 _SOURCES = {
-    "tiled": ("portable.h", "tensor_tiled.cl", "tensor.py"),
-    "naive": ("portable.h", "tensor_naive.cu", "tensor.py"),
+    "tiled": (*BUILT, "tensor_tiled.cl", "tensor.py"),
+    "naive": (*BUILT, "tensor_naive.cu", "tensor.py"),
     "cublas_pedantic": ("cublas.py",),
     "cublas": ("cublas.py",),
-    "tuned": ("portable.h", "tensor_tiles.h", "tensor_wgmma.cu", "tensor.py"),
-    "mma": ("portable.h", "tensor_tiles.h", "tensor_mma.cu", "tensor.py"),
+    "tuned": (*BUILT, "tensor_tiles.h", "tensor_wgmma.cu", "../devices/tensor_map.py", "tensor.py"),
+    "mma": (*BUILT, "tensor_tiles.h", "tensor_mma.cu", "tensor.py"),
 }
 KERNELS = tuple(_SOURCES)
 SIZE = 4096

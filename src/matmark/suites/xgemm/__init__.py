@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Mapping
 
 from matmark.devices.info import DeviceInfo
-from matmark.kernels.sources import source_hash
+from matmark.kernels.sources import BUILT, source_hash
 from matmark.kernels.xgemm_defaults import IRIS_PRO
 from matmark.kernels.xgemm_parameters import shortage
 from matmark.measure.group import Group
@@ -17,7 +17,7 @@ OWN, STOCK, TUNED_PEER = "xgemm", "clblast", "clblast_tuned"
 KERNELS = (OWN, *IRIS_PRO, "cublas", "numpy", STOCK, TUNED_PEER)
 BENCH = "matmark.suites.xgemm.bench:XgemmBench"
 _SOURCES = (
-    "portable.h",
+    *BUILT,
     "xgemm_tile.h",
     "xgemm_stage.h",
     "xgemm.cl",
@@ -25,6 +25,7 @@ _SOURCES = (
     "xgemm_tail.cl",
     "xgemm_serial.cl",
     "xgemm.py",
+    "xgemm_tail.py",
 )
 _IRIS_PRO_WORK = 1024**3  # the size at which CLBlast tunes
 

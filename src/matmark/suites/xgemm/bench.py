@@ -9,6 +9,7 @@ from matmark.errors import Unsupported
 from matmark.kernels.clblast import bind_clblast
 from matmark.kernels.xgemm import bind_xgemm
 from matmark.measure.trial import Facts, Trial
+from matmark.measure.verify import ROUNDOFFS
 from matmark.plugin.binding import Plugged
 from matmark.records.case import Case
 from matmark.suites.dense import Bind, DenseProblem
@@ -18,8 +19,6 @@ from matmark.suites.xgemm import STOCK, TUNED_PEER
 
 if TYPE_CHECKING:
     from matmark.devices.opencl import OpenclBackend
-
-_ROUNDOFFS = {"tf32": 2**-11, "fp16": 2**-11, "bf16": 2**-8}
 
 
 def binder(device: Device, case: Case) -> Bind:
@@ -49,7 +48,7 @@ class XgemmBench:
         def describe(_: Array) -> Facts:
             return {**plugged.facts, "arithmetic": arithmetic.probe(backend, self._problem, bind)}
 
-        roundoff = _ROUNDOFFS.get(plugged.kernel.narrows_to or "", 0)
+        roundoff = ROUNDOFFS.get(plugged.kernel.narrows_to or "", 0)
         return self._problem.trial(backend, bind, roundoff, describe, is_checked_again=True)
 
     def prepare(self, case: Case) -> Trial:

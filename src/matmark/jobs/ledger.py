@@ -2,8 +2,8 @@
 
 import functools
 
+from matmark.jobs.order import Order
 from matmark.measure.group import Group
-from matmark.pipeline.order import Order
 from matmark.records.case import Case
 from matmark.records.record import BAD_STATUSES, Record
 from matmark.records.store import Snapshot, Store

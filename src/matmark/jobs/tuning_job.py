@@ -3,13 +3,13 @@
 import time
 from collections.abc import Callable
 
+from matmark.jobs.ledger import Ledger
+from matmark.jobs.order import Order
+from matmark.jobs.progress import Progress
 from matmark.measure.runner import Runner
-from matmark.pipeline.ledger import Ledger
-from matmark.pipeline.order import Order
-from matmark.pipeline.progress import Progress
 from matmark.records.record import OUT_OF_TIME, Outcome, Record
 from matmark.tuning.campaign import Campaign
-from matmark.tuning.subject import TUNING
+from matmark.tuning.subject import TUNING, WINNERS
 
 
 class _Commentary:
@@ -38,12 +38,19 @@ def _is_later(one: Record, other: Record) -> bool:
     return bool(one.date and other.date and one.date > other.date)
 
 
+def _is_of_search(record: Record, winner: Record) -> bool:
+    one, other = (
+        (WINNERS.get(case.kernel, case.kernel), case.precision, case.problem.get("size_class"))
+        for case in (record.case, winner.case)
+    )
+    return one == other
+
+
 def tune(order: Order, ledger: Ledger, runner: Runner, store: Callable[[Outcome], None], progress: Progress) -> None:
     records = [] if order.forced else list(ledger.snapshot(order, TUNING).newest.values())
     # A search in which nothing was right begins anew, or its log would rule out the same sets for ever.
     for lost in [each for each in records if each.status == "wrong" and "stage" not in each.case.problem]:
-        size = lost.case.problem.get("size_class")
-        records = [each for each in records if each.case.problem.get("size_class") != size or _is_later(each, lost)]
+        records = [each for each in records if not _is_of_search(each, lost) or _is_later(each, lost)]
     due = [case for group in ledger.pending(order) for case in group.cases]
     for subject in order.subjects:
         winners = {size: subject.winner(size) for size in order.size_classes}

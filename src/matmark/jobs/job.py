@@ -7,12 +7,12 @@ from matmark import __version__
 from matmark.devices import discovery
 from matmark.devices.lock import card_lock
 from matmark.errors import DeviceError
+from matmark.jobs.ledger import Ledger
+from matmark.jobs.order import Order
+from matmark.jobs.progress import Progress
+from matmark.jobs.stopping import stopping_on_error
 from matmark.locations import RESULTS
 from matmark.measure.runner import Runner
-from matmark.pipeline.ledger import Ledger
-from matmark.pipeline.order import Order
-from matmark.pipeline.progress import Progress
-from matmark.pipeline.stopping import stopping_on_error
 from matmark.records.record import Outcome, Record
 from matmark.records.store import RecordWriter, Store
 from matmark.tuning.subject import TUNING
@@ -55,7 +55,7 @@ def carry_out(order: Order, results: Path, progress: Progress) -> None:
             if order.suite != TUNING:
                 _measure(order, ledger, runner, writer, progress)
             else:
-                from matmark.pipeline.tuning_job import tune  # imports NumPy, which other jobs need not wait for
+                from matmark.jobs.tuning_job import tune  # imports NumPy, which other jobs need not wait for
 
                 tune(order, ledger, runner, lambda outcome: writer.append(as_record(order, outcome)), progress)
 
