@@ -65,7 +65,7 @@ def test_every_suite_is_measured_and_presented(first_run):
         45,
     )
     for name in ("gemm", "gemm-error", "tensor", "xgemm", "batched", "graphs", "spmv-single", "spmv-double"):
-        assert len(list((folder / "results/figures").glob(f"{name}.*"))) == 3
+        assert len(list((folder / "results/figures").glob(f"{name}.*"))) == 4
     assert not any("mathdefault" in path.read_text() for path in folder.glob("results/figures/*.svg"))
     (report,) = (folder / "results/reports/local").glob("*/spmv.txt")
     assert "Read matrix (wide) with shape (2,5) and 3 entries" in report.read_text()

@@ -1,7 +1,7 @@
 """The benchmarks' kernels as plain functions on NumPy and SciPy objects. They run in the caller's process."""
 
 import functools
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,14 +10,14 @@ from scipy import sparse
 from matmark.devices import discovery
 from matmark.devices.backend import Array, Backend, KernelBackend, upload
 from matmark.devices.device import Device
-from matmark.devices.info import BACKEND_CHOICES, DeviceInfo
+from matmark.devices.info import BACKEND_CHOICES, BackendChoice, DeviceInfo
 from matmark.errors import MatrixError, Wrong
 from matmark.kernels import spmv_names
 from matmark.kernels.device_matrix import DeviceMatrix
 from matmark.kernels.spmv_dispatch import bind_spmv, format_of
 from matmark.kernels.xgemm import bind_xgemm
 from matmark.measure import readiness
-from matmark.records.case import DTYPE_NAMES, BackendName
+from matmark.records.case import DTYPE_NAMES
 from matmark.settings import forms, parse_settings
 from matmark.sparse.formats import Pattern
 from matmark.sparse.inputs import LARGEST_INDEX
@@ -31,7 +31,7 @@ _PRECISIONS = {name: precision for precision, name in DTYPE_NAMES.items()}
 
 
 @functools.cache
-def _opened(device: str, backend: BackendName | Literal["auto"]) -> tuple[DeviceInfo, Backend]:
+def _opened(device: str, backend: BackendChoice) -> tuple[DeviceInfo, Backend]:
     info = discovery.select(discovery.discover(), parse_settings({"device": device}).device)[0]
     name = info.backend_for(backend)
     return info, Device(readiness.checked(info, [name])).backend(name)  # a broken PoCL would abort the caller
