@@ -24,7 +24,7 @@ cache_gb: 10 # the most that parsed matrices may take
 tune_seconds: auto # the xgemm search, for each device and precision; auto: 15, or none for a model with shipped entries
 tune_clblast: false # also search CLBlast's parameters, for the `clblast_tuned` peer
 database: # your tuning entries; by default ~/.local/share/matmark/tuning.json
-case_seconds: 8 # a case predicted to take longer is skipped
+case_seconds: 8 # a case whose ten launches would take longer is skipped
 sample_seconds: 0.4 # sampling a case ends here, even if its median is not yet known to 1%
 sustain_seconds: 2 # steady load after each gemm case of the largest size; 0 for none
 hang_seconds: 120 # a step that takes longer has hung, and its case fails

@@ -2,7 +2,7 @@
 #   ./run snakemake --profile profiles/slurm --configfile configs/fleet.yaml \
 #       --config run=driver-580 'targets={fleet: {partition: gpu, hosts: "node[01-40]"}}'
 suites: [limits, gemm, spmv]
-kernels: [copy, read, fma, cublas, numpy, csr_vector, cusparse_csr]
+kernels: [copy, read, fma, cublas, numpy, csr_vector, cusparse_csr, scipy_csr]
 precisions: [half, single, double]
 modes: NORMAL
 sizes: 4096

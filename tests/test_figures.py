@@ -126,6 +126,11 @@ def test_figures_show_the_records_values_under_the_right_names(published):
     assert list(legend_of(gemm)) == ["A5000 (published)"]
 
 
+def test_without_published_figures_the_marker_is_the_cold_median():
+    (axes,) = drawn(sheets_of([spmv_record("m", time_ms=0.02)])["spmv-double"]).axes
+    assert (list(axes.lines[0].get_xdata()), axes.texts[0].get_text()) == ([pytest.approx(100)], "100")
+
+
 def test_only_the_real_pwtk_joins_the_published_panel(published):
     real = spmv_record(
         "suitesparse:Boeing/pwtk", facts={"rows": 217918, "cols": 217918, "entries": 11634424, "flops": 1}

@@ -50,3 +50,16 @@ def test_a_broken_blas_cannot_serve_as_the_reference():
 def test_operands_are_the_a5000_reports():
     a, _, _ = dense.DenseProblem(100, 100, 100, "float64", 1, 0.5).operands
     assert set(np.round(100 * a).ravel()) == {s * (100 * i + j) for s in (1, -1) for i in range(5) for j in range(5)}
+
+
+@pytest.mark.parametrize("fault", [np.nan, np.inf, 1.5])
+@pytest.mark.parametrize("place", [(0, 0), (700, 3), (1500, 1000)])
+def test_one_fault_is_found_in_any_block_of_a_large_result(place, fault):
+    reference = np.ones((1501, 1001))
+    result = reference.astype(np.float32)
+    verify.exact(result, reference)
+    assert verify.dense(result * np.float32(1 + 2**-20), reference, 1e-5, 1) == pytest.approx(2**-20)
+    result[place] = fault
+    for check in (verify.exact, lambda *pair: verify.dense(*pair, 1e-2, 1)):
+        with pytest.raises(Wrong, match=rf"1 of 1,502,501 .* at \[{place[0]}, {place[1]}\]"):
+            check(result, reference)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from matmark.errors import Unsupported
+from matmark.in_blocks import converted
 from matmark.records.case import BackendName
 
 Array = NDArray[Any]
@@ -80,7 +81,7 @@ def upload(backend: Backend, values: Array) -> Buffer:
 
 
 def fill_with_nan(backend: Backend, buffer: Buffer) -> None:
-    backend.write(buffer, np.full(buffer.shape, np.nan, buffer.dtype))
+    backend.write(buffer, converted(np.broadcast_to(buffer.dtype.type(np.nan), buffer.shape), buffer.dtype))
 
 
 def as_contents_of(buffer: Buffer, values: Array) -> Array:

@@ -71,6 +71,6 @@ class Forecast:
             return Outcome(case=case, status="skipped", reason=reason)
         seconds = launch_ms * _FEWEST_LAUNCHES / 1e3
         if seconds > case_seconds:
-            reason = f"predicted to take {seconds:.3g} s, over case_seconds={case_seconds:g}; raise that to measure it"
+            reason = f"measuring it would take {seconds:.3g} s, over case_seconds={case_seconds:g}; raise that"
             return Outcome(case=case, status="skipped", reason=reason, facts={"case_seconds": case_seconds})
         return None

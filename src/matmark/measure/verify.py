@@ -6,6 +6,7 @@ import numpy as np
 
 from matmark.devices.backend import Array
 from matmark.errors import Wrong
+from matmark.in_blocks import each_block
 
 ROUNDOFFS = {"tf32": 2**-11, "fp16": 2**-11, "bf16": 2**-8}  # of the formats to which inputs are narrowed
 _FEW_ELEMENTS = 64
@@ -30,7 +31,8 @@ def _reject(operands: str, acceptable: Array, result: Array, expected: Array) ->
 
 
 def exact(result: Array, expected: Array, operands: str = "±1 operands") -> None:
-    _reject(operands, result == expected, result, expected)
+    if result.shape != expected.shape or not all(each_block(np.array_equal, result, expected)):
+        _reject(operands, result == expected, result, expected)
 
 
 def relative_error(result: Array, reference: Array) -> float:
@@ -51,14 +53,20 @@ def dense_limit(k: int, accumulator_roundoff: float, input_roundoff: float = 0) 
     return 4 * math.sqrt(k) * accumulator_roundoff + 4 * input_roundoff
 
 
+def _sizes(result: Array, reference: Array) -> tuple[float, float, float]:
+    """The sums of the squares of the reference and of the errors, and the largest error."""
+    errors = np.abs(np.subtract(result, reference, dtype=np.float64))
+    return np.square(reference, dtype=np.float64).sum(), np.square(errors).sum(), errors.max()
+
+
 def dense(result: Array, reference: Array, limit: float, typical_element: float) -> float:
     """By the norm, and by each element: one bad element among millions hardly moves the norm."""
-    errors = np.abs(result - reference)
-    norm, root_size = float(np.linalg.norm(reference)), math.sqrt(reference.size)
+    squares, error_squares, worst = np.transpose(each_block(_sizes, result, reference))
+    norm, error, root_size = (math.sqrt(each) for each in (squares.sum(), error_squares.sum(), reference.size))
     # A few elements can all be near zero by chance, while their rounding errors are not.
     scale = max(norm, typical_element * root_size) if reference.size < _FEW_ELEMENTS else norm
-    _reject("the timed operands", errors <= WORST_ELEMENT_FACTOR * limit * scale / root_size, result, reference)
-    error = float(np.linalg.norm(errors))
+    if not worst.max() <= (bound := WORST_ELEMENT_FACTOR * limit * scale / root_size):
+        _reject("the timed operands", np.abs(result - reference) <= bound, result, reference)
     if not error <= limit * scale:
         raise Wrong(f"on the timed operands, the relative error is {error / scale:.3g}; the limit is {limit:.3g}")
     return error / (norm or scale or 1)

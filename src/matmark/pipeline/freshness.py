@@ -1,7 +1,9 @@
 """Knows whether the tables and figures still show the store. Records are no rule's input, so Snakemake cannot."""
 
+import contextlib
 import hashlib
 import json
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -38,6 +40,8 @@ def note_built(store: Store, stage: str, built_state: str, files: list[Path]) ->
     """Also removes what an earlier build made and this one did not, such as the reports of a deleted run."""
     for leftover in set(_read(store, stage)[1]) - set(files):
         leftover.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # only empty folders go
+            os.removedirs(leftover.parent)
     names = [str(path.relative_to(store.results)) for path in files]
     _manifest(store, stage).parent.mkdir(parents=True, exist_ok=True)
     _manifest(store, stage).write_text(json.dumps({"state": built_state, "files": names}))

@@ -116,6 +116,8 @@ class Invocation:
         with stopping_on_error():
             self._prepare_executor()
             plan = make_plan(self._settings, self._circumstances(), self._store)
+            if plan.pending:  # such as that there is no GPU, which must not wait for the summary
+                sys.stderr.writelines(f"matmark: {note}\n" for note in plan.notes)
             for old in WORK.glob("2*"):
                 if time.time() - old.stat().st_mtime > _KEEP_LOGS_SECONDS:
                     shutil.rmtree(old, ignore_errors=True)

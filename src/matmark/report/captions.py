@@ -1,10 +1,13 @@
 """What each family of figures shows, in the order of the page. The Snakefile imports this."""
 
+_COLD_OR_WARM = (
+    "Rates are medians on a cold cache, with 95% intervals. Beside published figures those are ticks, and the markers "
+    "are means of launches queued back to back, as the old programs measured."
+)
 CAPTIONS = {
     "gemm": (
-        "The vendor's GEMM (cuBLAS, or on a CPU NumPy) in each precision and math mode. Lines are means of launches "
-        "queued back to back, as the published report measured; ticks are medians on a cold cache with their 95% "
-        "intervals. A FAST mode only permits its format: cuBLAS may run another."
+        "The vendor's GEMM (cuBLAS, or on a CPU NumPy) in each precision and math mode. A FAST mode only permits its "
+        f"format: cuBLAS may run another. {_COLD_OR_WARM}"
     ),
     "gemm-error": (
         "Speed against relative error for each way of multiplying at the largest size. The frontier joins those that "
@@ -15,11 +18,7 @@ CAPTIONS = {
         "The OpenCL xgemm and any plugin beside their peers: medians on a cold cache, with 95% intervals. xgemm uses "
         "plain multiply-adds, while cuBLAS may use tensor cores."
     ),
-    "spmv": (
-        "SpMV kernels, with a panel for each matrix. Markers are means of launches queued back to back, as CUSP's "
-        "program measured; ticks are medians on a cold cache with their 95% intervals. A format that would waste "
-        "memory is refused, and has no rate."
-    ),
+    "spmv": f"SpMV kernels, with a panel for each matrix. A format that would waste memory is refused. {_COLD_OR_WARM}",
     "overview": "SpMV on every matrix, placed by its number of entries: medians on a cold cache, with 95% intervals.",
     "profile": (
         "A performance profile: the share of the matrices on which a kernel takes at most so many times the fastest "

@@ -65,7 +65,9 @@ def headlines(records: list[Record], card: Card) -> Iterator[tuple[str, str]]:
             level = f" (parameters: {best.case.parameters_from})" * (best.case.parameters_from not in (None, "device"))
             yield "xgemm", f"{precision} {_size(best)}: {rate_text(best)}{peers}{level}"
     if stored := [each for each in suites["tuning"] if str(each.facts.get("decision")).startswith("stored")]:
-        yield "tuning", f"{len(stored)} of {len(suites['tuning'])} searches stored an entry; see `matmark tuning show`"
+        faster = sum(not str(each.facts["decision"]).startswith("stored the default") for each in stored)
+        counts = f"{len(stored)} of {len(suites['tuning'])} searches stored an entry, {faster} of them a new set"
+        yield "tuning", f"{counts}; see `matmark tuning show`"
     yield from _spmv_headlines(suites["spmv"])
     yield from _plugin_headlines([*suites["xgemm"], *suites["spmv"]])
     yield from (("shares", sentence) for sentence in shares(records))

@@ -41,4 +41,7 @@ def shares(records: Sequence[Record]) -> Iterator[str]:
         largest = max(own, key=lambda each: float(each.facts[amount]), default=None)
         if largest and (limit := _limit(timed, "copy", largest, "bytes")):
             rate = largest.rate(amount) or 0
-            yield f"{largest.case.label} moves {significant(rate)} GB/s, {rate / limit:.0%} of the copy bandwidth"
+            share = f"{rate / limit:.0%} of the copy bandwidth" + " (it mostly reads, or fits the cache)" * (
+                rate > 1.02 * limit
+            )
+            yield f"{largest.case.label} moves {significant(rate)} GB/s, {share}"

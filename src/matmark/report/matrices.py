@@ -13,7 +13,7 @@ _SIZES = ["rows", "cols", "entries"]
 
 
 def newest_versions(records: Sequence[Record]) -> tuple[list[Record], list[str]]:
-    """Without the earlier versions of an edited file, which would count twice in a mean; and a note on them."""
+    """Without the earlier versions of an edited file, which would count twice in a mean; and notes on the matrices."""
 
     def file_of(record: Record) -> tuple[str, str, str | None]:
         return record.run, record.device, record.case.origin
@@ -31,7 +31,15 @@ def newest_versions(records: Sequence[Record]) -> tuple[list[Record], list[str]]
             kept.append(record)
         else:
             edited.add(one_line(f"{problem['matrix']} ({str(sha256)[:8]})"))
-    return kept, [f"Only the version measured last counts, of {listed(sorted(edited))}."] * bool(edited)
+    notes = [f"Only the version measured last counts, of {listed(sorted(edited))}."] * bool(edited)
+    real = sorted(
+        {
+            one_line(str(each.case.problem["matrix"]))
+            for each in kept
+            if each.case.suite == "spmv" and "note" in each.facts
+        }
+    )
+    return kept, notes + [f"Of the complex {listed(real)}, the real part is used."] * bool(real)
 
 
 def with_titles(frame: pd.DataFrame, published: Sequence[Record]) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import numpy as np
 from matmark import host_limits
 from matmark.devices.backend import Array, Backend, Buffer, Launch, fill_with_nan, require_dtype
 from matmark.errors import MatmarkError, Skipped, Unsupported
+from matmark.in_blocks import converted, each_block, mapped
 from matmark.measure import verify
 from matmark.measure.trial import SEED, Facts, Trial
 
@@ -18,13 +19,16 @@ Bind = Callable[[Buffer, Buffer, Buffer, float, float], Launch]  # A, B, C, alph
 _LONGEST_EXACT_K = {"float16": 1 << 16}
 
 
+def _times(matrix: Array, vector: Array) -> Array:
+    return np.concatenate(each_block(lambda rows: np.einsum("ij,j->i", rows, vector), matrix))
+
+
 def _product(a: Array, b: Array) -> Array:
     """BLAS's product, vouched for by code that shares nothing with it: C v must equal A (B v)."""
     product: Array = a @ b
     probe = verify.random_signs(np.random.default_rng(SEED), b.shape[1]).astype(np.float64)
-    inner = np.einsum("kj,j->k", b, probe)
-    discrepancy = np.einsum("ij,j->i", product, probe) - np.einsum("ik,k->i", a, inner)
-    scale = max(a.max(), -a.min()) * max(b.max(), -b.min()) * b.size
+    discrepancy = _times(product, probe) - _times(a, _times(b, probe))
+    scale = math.prod(max(each_block(lambda block: np.abs(block).max(), each)) for each in (a, b)) * b.size
     if not np.abs(discrepancy).max() <= 1e-13 * scale:
         raise MatmarkError("NumPy's own matrix product is wrong on this machine, so nothing can be verified against it")
     return product
@@ -33,9 +37,8 @@ def _product(a: Array, b: Array) -> Array:
 def _as_signs(signs: Array, dtype: np.dtype[np.floating]) -> Array:
     """By their bits, since NumPy is slow to convert to half."""
     if dtype != np.float16:
-        return signs.astype(dtype)
-    halves: Array = (signs.astype(np.uint16) & 0x8000 | 0x3C00).view(np.float16)
-    return halves
+        return converted(signs, dtype)
+    return mapped(lambda block: block.astype(np.uint16) & 0x8000 | 0x3C00, signs, np.uint16).view(np.float16)
 
 
 class DenseProblem:
@@ -53,23 +56,34 @@ class DenseProblem:
         random = np.random.default_rng(SEED)
         entries = np.array([sign * (i + j / 100) for sign in (1, -1) for i in range(5) for j in range(5)])
         picks = (random.integers(0, len(entries), shape, np.uint8) for shape in self.shapes)
-        return [entries.astype(dtype)[pick] for dtype, pick in zip(self._dtypes, picks, strict=True)]
+        return [
+            mapped(entries.astype(dtype).take, pick, dtype) for dtype, pick in zip(self._dtypes, picks, strict=True)
+        ]
 
     @cached_property
     def signs_and_product(self) -> tuple[Array, Array, Array]:
         random = np.random.default_rng(SEED)
         a, b = (verify.random_signs(random, shape) for shape in self.shapes[:2])
-        return a, b, _product(a.astype(np.float32), b.astype(np.float32))
+        return a, b, _product(converted(a, np.float32), converted(b, np.float32))
 
     @cached_property
     def reference(self) -> Array:
         a, b, c = self.operands
         # K runs backwards, so that NumPy in double is not compared with its own rounding errors.
-        reference = _product(a[:, ::-1].astype(np.float64), b[::-1].astype(np.float64))
-        reference *= self.alpha
-        if self.beta:
-            reference += self.beta * c.astype(np.float64)
+        reference = _product(converted(a[:, ::-1], np.float64), converted(b[::-1], np.float64))
+        each_block(
+            lambda rows, old: np.add(self.alpha * rows, self.beta * old.astype(np.float64), out=rows), reference, c
+        )
         return reference
+
+    @property
+    def _twos_and_expected(self) -> tuple[Array, Array]:
+        """A C of ±2, and what the ±1 operands make of it."""
+        product = self.signs_and_product[2]
+        c = 2 * verify.random_signs(np.random.default_rng(SEED + 1), product.shape)
+        expected = mapped(lambda block: np.float32(self.beta) * block, c, np.float32)
+        each_block(lambda rows, sums: np.add(rows, self.alpha * sums, out=rows), expected, product)
+        return c, expected
 
     def require_room(self, backend: Backend, copies: int = 1) -> None:
         require_dtype(backend, self.dtype)
@@ -86,7 +100,7 @@ class DenseProblem:
                 raise Skipped(f"needs {sizes}; choose a smaller size")
 
     def _widened(self, result: Array) -> Array:
-        return result.astype(np.promote_types(self.dtype, np.float32), copy=False)  # NumPy is slow in half
+        return converted(result, np.float32) if self.dtype == np.float16 else result  # NumPy is slow in half
 
     def _buffers(self, backend: Backend) -> tuple[Buffer, Buffer, Buffer]:
         self.require_room(backend)
@@ -136,10 +150,9 @@ class DenseProblem:
             plain()
             verify.exact(self._widened(backend.read(buffers[2])), product)
             if plain is not launch:  # in half, the tolerance is wider than all of beta C
-                c = 2 * verify.random_signs(np.random.default_rng(SEED + 1), product.shape)
-                backend.write(buffers[2], c.astype(self.dtype))
+                c, expected = self._twos_and_expected
+                backend.write(buffers[2], converted(c, self.dtype))
                 launch()
-                expected = self.alpha * product + np.float32(self.beta) * c
                 verify.exact(self._widened(backend.read(buffers[2])), expected, "±1 operands with alpha and beta")
 
         def check_close() -> Facts:

@@ -13,6 +13,7 @@ _FEWEST_CASES = 6
 _MOST_CASES = 300  # all their pairs are looked at
 _OPPOSITE_MARGIN = 2  # one quantile of a few cases is a rough estimate
 _LARGEST_DEVICE_DEVIATION = 0.04  # no GPU has repeated worse
+_WIDEST = math.log(3)  # nor has a shared CPU
 _QN_FACTOR = 2.2219  # makes Rousseeuw and Croux's Qn the standard deviation of normal data
 
 
@@ -25,7 +26,7 @@ class Noise:
     tails: float = _DEVIATIONS  # how many of the estimated deviations a case may stray
 
 
-# From repeated runs on an H100 and on a CPU; docs/compare.md has the figures.
+# From repeated runs on an H100 and on a CPU; docs/method.md has the figures.
 NOISES = {
     "steady": Noise(0.004, 0),
     "brief": Noise(0.004, 0.0015),
@@ -77,5 +78,5 @@ class Spread:
 
     def half_width(self, log_ratio: float, time_ms: float) -> float:
         noise = NOISES[self.kind]
-        width = max(noise.tails * self._deviation_against(log_ratio), _DEVIATIONS * noise.deviation)
+        width = max(min(noise.tails * self._deviation_against(log_ratio), _WIDEST), _DEVIATIONS * noise.deviation)
         return math.hypot(width, math.log1p(noise.jitter_ms / time_ms))

@@ -1,6 +1,7 @@
 """A comparison as text, Markdown or JSON."""
 
 import json
+import statistics
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -36,6 +37,11 @@ def _row(change: Change) -> list[str]:
     return [change.verdict, _name(change.base), *times, *percents, change.reason]
 
 
+def _least_shown(change: Change) -> float:
+    _, middle, high = change.percents or (0, 0, 0)
+    return max(change.threshold_percent or 0, 100 * ((100 + high) / (100 + middle) - 1))
+
+
 def _card_blocks(card: CardComparison, shows_all: bool) -> Iterator[Block]:
     yield "heading", f"{card.model}: {' → '.join(dict.fromkeys(filter(None, [card.base, card.new])))}"
     if card.new is None:
@@ -46,11 +52,14 @@ def _card_blocks(card: CardComparison, shows_all: bool) -> Iterator[Block]:
     tally = ", ".join(f"{counts[name]} {_TALLY_WORDS.get(name, name)}" for name in _RANKS if counts[name])
     yield "line", f"{len(card.changes)} cases in common" + f": {tally}" * bool(tally)
     if timed := sorted(each.percents[1] for each in card.changes if each.percents):
-        middle = (timed[len(timed) // 2] + timed[(len(timed) - 1) // 2]) / 2
+        middle = statistics.median(timed)
         yield (
             "line",
             f"The median change in time is {middle:+.1f}%, of a range from {timed[0]:+.1f}% to {timed[-1]:+.1f}%.",
         )
+    if unchanged := [each for each in card.changes if each.verdict == "unchanged" and each.percents]:
+        least = statistics.median(map(_least_shown, unchanged))
+        yield "line", f"An unchanged case would typically have had to slow by {least:.0f}% to show."
     if shown := [each for each in _ranked(card.changes) if shows_all or each.verdict in _RANKS[:4]]:
         width = len(_HEADER) - (not any(each.reason for each in shown))
         yield "table", [row[:width] for row in (_HEADER, *map(_row, shown))]

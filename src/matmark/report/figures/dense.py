@@ -46,13 +46,13 @@ def _size_axis(axes: Axes, labels: dict[int, str], last: int) -> None:
     axes.set_xlim(-0.4, last + 0.4)
 
 
-def _line(axes: Axes, rows: pd.DataFrame, rate: str, look: Look, level: int) -> None:
+def _line(axes: Axes, rows: pd.DataFrame, look: Look, level: int, is_warm: bool = False) -> None:
     """It breaks at a size that has no time, and where the kernel's version or the driver changes."""
     stretch = (rows["status"] != "ok").cumsum().astype(str) + rows["source_hash"].fillna("") + rows["driver"].fillna("")
     timed = rows["status"] == "ok"
     for _, part in rows[timed].groupby(stretch[timed], sort=False):
-        axes.plot(part["place"], part[rate].astype(float), **look)
-    marks.intervals(axes, rows["place"], rows, look["color"], is_warm=rate == "warm")
+        axes.plot(part["place"], part["value"], **look)
+    marks.intervals(axes, rows["place"], rows, look["color"], is_warm=is_warm)
     marks.gaps(axes, list(rows.loc[~timed, "place"]), look["color"], level)
 
 
@@ -69,20 +69,15 @@ def gemm_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
     if not marks.has_a_time(rows := rows[rows["mode"] != ""]):  # our routes are in the figure of errors
         return
     unit, scale = scales.rate_unit(rows["warm_gflops"])
-    rows, labels = _placed(scales.with_bounds(rows, "gflops", scale).assign(warm=scale * rows["warm_gflops"]))
-    rates = rows[["warm", "low", "high"]].astype(float)
+    (rows, labels), is_warm = _placed(scales.beside_printed(rows, scale)), bool(rows["printed"].any())
+    rates = rows[["value", "low", "high"]]
     limits = rates.min().min() / 2, rates.max().max() * (2 if (rows["status"] == "ok").all() else 8)
 
     def draw(part: pd.DataFrame, axes: Axes) -> None:
         for level, (series, own) in enumerate(view.by_series(part)):
             for _, one_kernel in own.groupby("kernel"):
-                _line(
-                    axes,
-                    one_kernel,
-                    "warm",
-                    looks.cards[series.name] | ({"lw": 0.6, "ms": 2.8} if is_crowded else {}),
-                    level,
-                )
+                look = looks.cards[series.name] | ({"lw": 0.6, "ms": 2.8} if is_crowded else {})
+                _line(axes, one_kernel, look, level, is_warm)
         _size_axis(axes, labels, rows["place"].max())
         scales.log_axis(axes.yaxis, *limits)
 
@@ -92,7 +87,7 @@ def gemm_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
         pair: part for pair in pairs if len(part := rows[(rows["precision"] == pair[0]) & (rows["mode"] == pair[1])])
     }
     common = {
-        **({marks.COLD_KEY: {"marker": "_", "ls": "", "ms": 5}} if rows["low"].notna().any() else {}),
+        **({marks.COLD_KEY: {"marker": "_", "ls": "", "ms": 5}} if is_warm and rows["low"].notna().any() else {}),
         **marks.gap_keys(rows),
     }
     panels = [
@@ -112,7 +107,7 @@ def gemm_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
     columns = ("mode", "m", "n", "k", "warm_gflops", *_RATES, "arithmetic")
     layout = Layout(
         "gemm",
-        "The vendor's GEMM, launched back to back",
+        "The vendor's GEMM" + marks.BACK_TO_BACK * is_warm,
         "Size",
         unit,
         2.3 if is_crowded else _PANEL_INCHES,
@@ -130,7 +125,7 @@ def _xgemm_panel(title: str, part: pd.DataFrame, looks: Looks, gap_keys: dict[st
     def draw(axes: Axes) -> None:
         untimed = list(dict.fromkeys(part.loc[part["status"] != "ok", "name"]))
         for name, look in reversed(keys.items()):  # ours last, and so on top
-            _line(axes, part[part["name"] == name], "value", look, untimed.index(name) if name in untimed else 0)
+            _line(axes, part[part["name"] == name], look, untimed.index(name) if name in untimed else 0)
         _size_axis(axes, labels, part["place"].max())
         scales.linear_axis(axes.yaxis, part[["value", "high"]].max().max() * (1.25 if has_gaps else 1.08))
 

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matmark.report.figures.style import PRECISION_MARKERS, Look
 from matmark.report.words import listed
 
+BACK_TO_BACK = ", launched back to back"
 COLD_KEY = "cold median, 95% interval"
 TIME_COLUMNS = ("time_ms", "time_low_ms", "time_high_ms")
 SPMV_COLUMNS = ("matrix", "sha256", "entries", "gflops", *TIME_COLUMNS)

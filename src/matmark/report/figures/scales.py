@@ -21,6 +21,12 @@ def short_number(value: float, _position: object = None) -> str:
     return f"{value:g}"
 
 
+def beside_printed(frame: pd.DataFrame, scale: float = 1) -> pd.DataFrame:
+    """As `with_bounds`; but where some rows were printed, every `value` is a warm rate, as theirs is."""
+    frame = with_bounds(frame, "gflops", scale)
+    return frame.assign(value=scale * frame["warm_gflops"].astype(float)) if frame["printed"].any() else frame
+
+
 def rate_unit(gflops: "pd.Series[float]") -> tuple[str, float]:
     """The unit that suits these rates, and what turns GFLOP/s into it."""
     return ("TFLOP/s", 1e-3) if gflops.astype(float).max() >= 3000 else ("GFLOP/s", 1)

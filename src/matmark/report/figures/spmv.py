@@ -29,19 +29,19 @@ def _ordered_matrices(rows: pd.DataFrame) -> list[pd.DataFrame]:
 
 
 def _matrix_sheets(rows: pd.DataFrame, precision: str, common: list[str], view: View, looks: Looks) -> list[Sheet]:
-    matrices = _ordered_matrices(rows.assign(value=rows["warm_gflops"].astype(float)))
+    matrices, is_warm = _ordered_matrices(scales.beside_printed(rows)), bool(rows["printed"].any())
     panels = []
     for part in matrices:
         name = part["title"].iloc[0] + " (published)" * (set(part["run"]) == {PUBLISHED_RUN})
         title = f"{name}, {int(part['entries'].max()):,} entries"
-        panel = ladder(title, part, list(looks.of_kernels(part)), view, looks, is_warm=True)
-        cold = {marks.COLD_KEY: {"marker": "|", "ls": "", "ms": 5}} if part["low"].notna().any() else {}
+        panel = ladder(title, part, list(looks.of_kernels(part)), view, looks, is_warm)
+        cold = {marks.COLD_KEY: {"marker": "|", "ls": "", "ms": 5}} if is_warm and part["low"].notna().any() else {}
         panels.append(replace(panel, keys=panel.keys | cold))
 
     def laid_out(notes: list[str]) -> list[Sheet]:
         layout = Layout(
             "spmv",
-            f"SpMV in {precision}, launched back to back",
+            f"SpMV in {precision}{marks.BACK_TO_BACK * is_warm}",
             "GFLOP/s",
             "",
             2.3,

@@ -43,9 +43,9 @@ _KERNELS = {
     **{"xgemm_iris_pro_old": (_SKY, "X"), "xgemm_iris_pro_new": (_PINK, "P")},
     **{"cusparse_csr_alg2": ("#888888", "D"), "cusparse_sell": (_BLUE, "^"), "coo_flat": (_ORANGE, "v")},
     **{"csr_scalar": (_SKY, "<"), "csr_vector": (_GREEN, ">"), "dia": (_OLIVE, "X"), "ell": (_PINK, "P")},
-    "hyb": (_TEAL, "p"),
+    "hyb": (_INDIGO, "p"),
 }
-_OTHER_COLOURS, _OTHER_MARKERS = (_PURPLE, _INDIGO, _WINE), "*hd8"
+_OTHER_COLOURS, _OTHER_MARKERS = (_PURPLE, _WINE, _TEAL), "*hd8"
 
 
 class Looks:

@@ -8,6 +8,7 @@ import numpy as np
 from matmark.devices.backend import Array
 from matmark.devices.device import Device
 from matmark.errors import Wrong
+from matmark.in_blocks import each_block
 from matmark.kernels import host
 from matmark.kernels.narrow import bind_route
 from matmark.measure.trial import Facts, Trial
@@ -37,6 +38,10 @@ def vendor_product(case: Case, mode: str = "NORMAL") -> tuple[Bind, Facts]:
     return partial(cublas.bind_cublas, mode), {"library": f"cuBLAS {cublas.version()}"}
 
 
+def _squared_distance(one: Array, other: Array) -> float:
+    return float(np.square(np.subtract(one, other, dtype=np.float64)).sum())
+
+
 class GemmBench:
     def __init__(self, device: Device, m: int, n: int, k: int, dtype: str) -> None:
         self.facts: Facts = {}
@@ -64,7 +69,7 @@ class GemmBench:
             found = facts | {"arithmetic": arithmetic.probe(backend, self._problem, bind)}
             if case.backend == "host":
                 return found
-            difference = 0 if mode == "PEDANTIC" else np.subtract(result, self._pedantic, dtype=np.float64)
-            return found | {"mse": float(np.vdot(difference, difference)) / result.size}
+            squares = [0.0] if mode == "PEDANTIC" else each_block(_squared_distance, result, self._pedantic)
+            return found | {"mse": sum(squares) / result.size}
 
         return self._problem.trial(backend, bind, _INPUT_ROUNDOFF.get(mode or case.kernel, 0), describe)

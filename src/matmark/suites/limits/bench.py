@@ -4,6 +4,7 @@ import numpy as np
 
 from matmark.devices.backend import Array, KernelBackend, fill_with_nan, require_dtype, upload
 from matmark.devices.device import Device
+from matmark.in_blocks import converted, each_block
 from matmark.kernels.limits import FmaChains, Streaming
 from matmark.measure import verify
 from matmark.measure.trial import SEED, Facts, Trial
@@ -12,6 +13,11 @@ from matmark.records.case import DTYPE_NAMES, Case
 # Far larger than any cache, and a prime number of distinct values, so that a misplaced block shows.
 _GPU_BYTES, _CPU_BYTES = 1 << 30, 1 << 28
 _DISTINCT_VALUES = 1_000_003
+
+
+def _repeated(distinct: Array, length: int) -> Array:
+    rows = np.broadcast_to(distinct, (-(-length // len(distinct)), len(distinct)))
+    return converted(rows, distinct.dtype).ravel()[:length]
 
 
 class LimitsBench:
@@ -38,13 +44,14 @@ class LimitsBench:
         launch = plan.bind(backend, kernel, source, target)
 
         def run(distinct: Array) -> tuple[Array, Array]:
-            values = np.resize(distinct.astype(np.float32), source.shape)
+            values = _repeated(distinct.astype(np.float32), source.shape[0])
             backend.write(source, values)
             fill_with_nan(backend, target)
             launch()
             if kernel == "read":
                 blocks = values.reshape(-1, plan.items, plan.group, plan.lanes)
-                values = blocks.sum(axis=1, dtype=np.float64).sum(axis=2).ravel()
+                sums = each_block(lambda some: some.sum(axis=1, dtype=np.float64).sum(axis=2), blocks)
+                values = np.concatenate(sums).ravel()
             return backend.read(target), values
 
         def check_close() -> Facts:
