@@ -32,7 +32,8 @@ def pairs(shipped):
 def steady(pairs):
     def is_steady(each):
         timing = each.timing
-        return timing.clock == "device" and timing.median_ms > 0.04 and not each.conditions.throttling
+        is_long = timing.median_ms > 0.04 + 0.01 * (each.case.problem.get("passes", 1) - 1)
+        return timing.clock == "device" and is_long and not each.conditions.throttling
 
     return [pair for pair in pairs if all(map(is_steady, pair))]
 

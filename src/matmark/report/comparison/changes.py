@@ -62,7 +62,8 @@ class _Timed:
         if self._is_throttled or self.times_ms[0] < BRIEF_MS:
             threshold = max(threshold, _UNSTEADY_THRESHOLD_PERCENT)
         ratio, least = self.log_ratio, math.log1p(threshold / 100)
-        width = math.hypot(spread.half_width(ratio, min(self.times_ms)), *map(_within_process, self.timings))
+        between = spread.half_width(ratio, min(self.times_ms), int(self.pair[0].case.problem.get("passes", 1)))
+        width = math.hypot(between, *map(_within_process, self.timings))
         verdict: Verdict = "unchanged" if abs(ratio) <= max(least, width) else "slower" if ratio > 0 else "faster"
         low, middle, high = (100 * math.expm1(ratio + side * width) for side in (-1, 0, 1))
         return Change(*self.pair, verdict, "", self.times_ms, (low, middle, high), threshold)

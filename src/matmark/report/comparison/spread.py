@@ -14,6 +14,7 @@ _MOST_CASES = 300  # all their pairs are looked at
 _OPPOSITE_MARGIN = 2  # one quantile of a few cases is a rough estimate
 _LARGEST_DEVICE_DEVIATION = 0.04  # no GPU has repeated worse
 _WIDEST = math.log(3)  # nor has a shared CPU
+_GAP_JITTER_MS = 0.0003  # by which the gap between two kernels differs from one process to the next
 _QN_FACTOR = 2.2219  # makes Rousseeuw and Croux's Qn the standard deviation of normal data
 
 
@@ -76,7 +77,7 @@ class Spread:
         opposite = -self._ordered[sixth] if log_ratio > 0 else self._ordered[-1 - sixth]
         return min(self._deviation, _OPPOSITE_MARGIN * max(0, opposite), _LARGEST_DEVICE_DEVIATION)
 
-    def half_width(self, log_ratio: float, time_ms: float) -> float:
+    def half_width(self, log_ratio: float, time_ms: float, launches: int) -> float:
         noise = NOISES[self.kind]
         width = max(min(noise.tails * self._deviation_against(log_ratio), _WIDEST), _DEVIATIONS * noise.deviation)
-        return math.hypot(width, math.log1p(noise.jitter_ms / time_ms))
+        return math.hypot(width, math.log1p((noise.jitter_ms + _GAP_JITTER_MS * (launches - 1)) / time_ms))
