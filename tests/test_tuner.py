@@ -8,6 +8,7 @@ import pytest
 from builders import BUDGET, as_gpu, order, put_entry, record
 from faulty_tuning import FAULTS, PRESENT, SET
 
+from matmark.jobs import tuning_job
 from matmark.jobs.job import as_record
 from matmark.kernels.xgemm_parameters import completed
 from matmark.measure.runner import Runner
@@ -270,3 +271,17 @@ def test_an_entry_that_stands_keeps_its_date_and_note(script):
     script.run(5)
     after = entries(script.path)[512, "verified"]
     assert (after.date, after.note, after.gflops) == (before.date, "mine", 1)
+
+
+def test_a_search_that_found_nothing_right_takes_no_other_searchs_log_with_it(cpu):
+    def trial(kernel, precision, size):
+        return record(case=Subject(cpu, kernel, precision).case("search", size, SET))
+
+    lost = record(case=Subject(cpu, "xgemm", "single").winner(512), status="wrong")
+    trials = [
+        ("xgemm", "single", 512),
+        ("xgemm", "double", 512),
+        ("xgemm", "single", 32),
+        ("clblast_tuned", "single", 512),
+    ]
+    assert [tuning_job._is_of_search(trial(*each), lost) for each in trials] == [True, False, False, False]

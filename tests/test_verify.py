@@ -63,3 +63,9 @@ def test_one_fault_is_found_in_any_block_of_a_large_result(place, fault):
     for check in (verify.exact, lambda *pair: verify.dense(*pair, 1e-2, 1)):
         with pytest.raises(Wrong, match=rf"1 of 1,502,501 .* at \[{place[0]}, {place[1]}\]"):
             check(result, reference)
+
+
+def test_a_result_that_lacks_whole_blocks_is_refused():
+    reference = np.ones((4096, 1024))
+    with pytest.raises(ValueError, match="different shapes"):
+        verify.dense(reference[:2048], reference, 1e-5, 1)

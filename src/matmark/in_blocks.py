@@ -26,6 +26,8 @@ os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of its
 
 def each_block(work: Callable[..., _Result], *arrays: NDArray[Any]) -> list[_Result]:
     """`work` on the same rows of each array, in order."""
+    if len(shapes := {array.shape for array in arrays}) > 1:
+        raise ValueError(f"arrays of different shapes: {sorted(shapes)}")
     if arrays[0].size <= 2 * _BLOCK_ELEMENTS:
         return [work(*arrays)]
     rows, errors = max(1, _BLOCK_ELEMENTS // math.prod(arrays[0].shape[1:])), np.geterr()

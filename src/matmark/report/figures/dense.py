@@ -75,7 +75,9 @@ def gemm_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
 
     def draw(part: pd.DataFrame, axes: Axes) -> None:
         for level, (series, own) in enumerate(view.by_series(part)):
-            for _, one_kernel in own.groupby("kernel"):
+            # Side by side, so that cards of equal speed do not hide each other.
+            shift = (level - (part["series"].nunique() - 1) / 2) * min(0.16, 0.4 / part["series"].nunique())
+            for _, one_kernel in own.assign(place=own["place"] + shift).groupby("kernel"):
                 look = looks.cards[series.name] | ({"lw": 0.6, "ms": 2.8} if is_crowded else {})
                 _line(axes, one_kernel, look, level, is_warm)
         _size_axis(axes, labels, rows["place"].max())
