@@ -92,6 +92,6 @@ def roofline_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
         for series, rows in view.by_series(points)
         if {"copy", "fma"} <= set(rows.loc[(rows["suite"] == "limits") & (rows["status"] == "ok"), "kernel"])
     ]
-    columns = ("suite", "problem", "intensity", "gflops", "gbps", "time_ms", "time_low_ms", "time_high_ms")
+    columns = ("suite", "problem", "intensity", "gflops", "gbps", *marks.TIME_COLUMNS)
     layout = Layout("roofline", "Roofline of the measured limits", "FLOP for each byte", unit, 3, columns)
     return sheets("roofline", layout, panels, view)

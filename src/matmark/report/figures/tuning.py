@@ -16,7 +16,7 @@ from matmark.report.view import View
 _SEARCH = ["series", "precision", "kernel", "size_class"]
 _MOST_PANELS = 20
 _FEWEST_TRIALS = 2
-_COLUMNS = ("size_class", "parameters", "gflops", "time_ms", "time_low_ms", "time_high_ms")
+_COLUMNS = ("size_class", "parameters", "gflops", *marks.TIME_COLUMNS)
 
 
 def _searches(rows: pd.DataFrame) -> pd.DataFrame:
