@@ -2,7 +2,7 @@
 
 from matmark.devices.backend import Buffer, KernelBackend, Launch
 from matmark.kernels.program import build, ceil_div, group_size, in_sequence
-from matmark.sparse.slice_plan import LANES
+from matmark.sparse.slice_plan import IDLE, LANES
 from matmark.sparse.slices import SLICES_PER_GROUP, Sliced
 
 _WIDE_SLICE = 16  # from here on, fetching eight slots at once is worth the registers
@@ -16,6 +16,7 @@ def bind_sliced(backend: KernelBackend, layout: Sliced, arrays: tuple[Buffer, ..
         ("spmv_sliced.cl",),
         y.dtype,
         GROUP=group,
+        IDLE=IDLE,
         UNROLL=8 if layout.mean_width >= _WIDE_SLICE else 4,
         SORTED=int(layout.window > 0),
         SHARED_ROWS=int(layout.largest_team > 1),

@@ -46,7 +46,6 @@ STREAM_AS(unsigned char, uint, "u8", "r")
     }
 #define OFFSET(type) stream((GLOBAL const type*)offsets + 32 * slot + lane)
 
-#define IDLE 0xffff
 #define HEADERS_AHEAD 16384
 
 // A header holds the slice's first slot, where its offsets start, its first row or its window's, and its shape.

@@ -10,6 +10,7 @@
 #define BYTES_A (2 * TILE_M * DEPTH)
 #define STAGE_BYTES (BYTES_A + 2 * DEPTH * TILE_N)
 #define PARTS (DEPTH / 16)
+static_assert(SHARED_BYTES == STAGES * STAGE_BYTES + ALIGNMENT_BYTES, "the launcher must agree");
 
 FUNCTION uint in_a(const int row, const int chunk) {
     return 16 * (row * CHUNKS_A + (chunk ^ (row * CHUNKS_A / 8 % CHUNKS_A)));

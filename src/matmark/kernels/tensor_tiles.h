@@ -1,5 +1,6 @@
 // What the fast tensor-core kernels share.
 
+#define ALIGNMENT_BYTES 1024
 #define UNROLLED(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)
 
 // The row and column of the tile with this number. Tiles are counted down bands of BAND rows, so that those in work
@@ -13,5 +14,5 @@ FUNCTION int2 tile_place(const int number, const int rows, const int columns) {
 // Shared memory's address, rounded up to where a swizzle's pattern begins.
 FUNCTION uint shared_start() {
     extern __shared__ unsigned char shared_bytes[];
-    return ((uint)__cvta_generic_to_shared(shared_bytes) + 1023) & ~1023;
+    return ((uint)__cvta_generic_to_shared(shared_bytes) + (ALIGNMENT_BYTES - 1)) & ~(ALIGNMENT_BYTES - 1);
 }

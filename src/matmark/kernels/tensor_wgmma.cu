@@ -10,6 +10,7 @@
 #define BOX_BYTES_B (64 * 128)  // B's slice is four boxes of 64 steps by 64 columns
 #define STAGE_BYTES (BYTES_A + 4 * BOX_BYTES_B)
 #define BOX_BYTES_C (16 * 128)  // a warp's 16 rows by 32 floats
+static_assert(SHARED_BYTES == STAGES * (STAGE_BYTES + 16) + 16 * BOX_BYTES_C + ALIGNMENT_BYTES, "the launcher must agree");
 
 struct TensorMap { unsigned char opaque[128]; };
 
