@@ -209,6 +209,7 @@ def test_another_process_on_the_card_is_noted(monkeypatch, tmp_path):
     for name in [name for name in dir(pynvml) if name.startswith("nvmlDeviceGet")]:
         monkeypatch.setattr(pynvml, name, refuse)
     monkeypatch.setattr(pynvml, "nvmlDeviceGetHandleByUUID", lambda _: "card")
+    assert nvml.worst([nvml.Monitor("1" * 32).read()]).other_processes is None
     processes = [SimpleNamespace(pid=pid) for pid in (7, 7, 8)]
     monkeypatch.setattr(pynvml, "nvmlDeviceGetComputeRunningProcesses", lambda _: processes)
     shared = record(conditions=nvml.worst([nvml.Monitor("1" * 32).read()]), facts={"bytes": 1})

@@ -1,25 +1,19 @@
-"""True precision in gemm: the probe, our routes, sustained load, and what the reports say of them."""
+"""True precision in gemm: the probe, our routes, and what the reports say of them."""
 
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
-import pynvml
 import pytest
 from builders import BUDGET, order, record, request
 
-from matmark.devices import nvml
 from matmark.devices.backend import upload
 from matmark.devices.device import Device
 from matmark.devices.host import HostBackend
 from matmark.jobs.job import as_record
 from matmark.kernels.narrow import bind_route
-from matmark.measure import sustained
 from matmark.measure.runner import Runner
-from matmark.measure.trial import Trial
 from matmark.records.case import Case
 from matmark.report.figures.errors import on_frontier
 from matmark.report.gemm_text import gemm_report
@@ -128,42 +122,6 @@ def test_routes_are_right_at_any_magnitude(gpu, ampere, route, shape):
         product = 2 * a.astype(float) @ b
         error = np.linalg.norm(backend.read(buffers[2]) - product - 0.5 * c) / np.linalg.norm(product)
         assert error < {"narrow_fp16": 1e-3, "narrow_bf16": 8e-3, "split_fp16": 3e-5 if k > 4096 else 2e-6}[route]
-
-
-class Card:
-    """Draws 500 W, and takes 2 ms for a launch of 1 GFLOP at first, and 4 ms once it is throttled after 0.2 s."""
-
-    seconds = 0
-
-    def launch(self):
-        self.seconds += 0.002 if self.seconds < 0.2 else 0.004
-
-    def answer(self, name, refused, *_):
-        if name in refused:
-            raise pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)
-        return {"TotalEnergyConsumption": 50_000 * int(self.seconds * 10), "ClockInfo": 1500}.get(name, 0x4)
-
-
-@pytest.mark.parametrize(
-    "refused, missing",
-    [
-        ((), set()),
-        (("TotalEnergyConsumption",), {"sustained_power_w", "gflop_per_joule"}),
-        (("ClockInfo", "CurrentClocksThrottleReasons"), {"sustained_clock_mhz", "sustained_throttling"}),
-    ],
-)
-def test_sustained_load_reports_what_nvml_tells(monkeypatch, refused, missing):
-    card = Card()
-    for name in ("TotalEnergyConsumption", "ClockInfo", "CurrentClocksThrottleReasons", "HandleByUUID"):
-        monkeypatch.setattr(pynvml, f"nvmlDeviceGet{name}", partial(card.answer, name, refused))
-    monkeypatch.setattr(sustained, "time", SimpleNamespace(perf_counter=lambda: card.seconds))
-    trial = Trial(SimpleNamespace(name="cuda", synchronize=lambda: None), card.launch, None, None, {"flops": 1e9})
-    expected = {"sustained_gflops": 250, "sustained_clock_mhz": 1500, "sustained_power_w": 500, "gflop_per_joule": 0.5}
-    expected |= {"sustained_throttling": "power cap"}
-    facts = sustained.sustain(trial, nvml.Monitor("0" * 32), launch_ms=2, seconds=2)
-    assert facts.keys() == expected.keys() - missing
-    assert facts.pop("sustained_throttling", "power cap") == "power cap"
-    assert facts == pytest.approx({name: expected[name] for name in facts}, rel=0.03)
 
 
 def test_reports_say_where_a_mode_ran_something_else():

@@ -57,7 +57,7 @@ class Monitor:
         if not (clock := self.read_clock()):
             return None
         milliwatts = _ask(pynvml.nvmlDeviceGetPowerUsage, self._card)
-        processes = _ask(pynvml.nvmlDeviceGetComputeRunningProcesses, self._card) or []
+        processes = _ask(pynvml.nvmlDeviceGetComputeRunningProcesses, self._card)
         return Conditions(
             lowest_clock_mhz=clock.lowest_clock_mhz,
             memory_clock_mhz=_ask(pynvml.nvmlDeviceGetClockInfo, self._card, pynvml.NVML_CLOCK_MEM),
@@ -65,7 +65,7 @@ class Monitor:
             highest_temperature_c=_ask(pynvml.nvmlDeviceGetTemperature, self._card, pynvml.NVML_TEMPERATURE_GPU),
             throttling=clock.throttling,
             # Inside a container NVML gives the host's process ids, so ours is counted out, not looked up.
-            other_processes=max(0, len({process.pid for process in processes}) - 1),
+            other_processes=None if processes is None else max(0, len({process.pid for process in processes}) - 1),
         )
 
 

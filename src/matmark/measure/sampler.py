@@ -48,20 +48,27 @@ class Sampler:
         if not self._samples_ms and not self.trial.backend.traits.is_cpu:
             self._warm_up()
         started = time.perf_counter()
-        for _ in range(_LARGEST_BATCH):
+        for count in range(1, _LARGEST_BATCH + 1):
             sample_ms = self._clock.time_ms(self.trial.launch, cold=True)
             if not sample_ms > 0:
                 raise MatmarkError(f"the device's clock gave an impossible time, {sample_ms} ms")
             self._samples_ms.append(_rounded(sample_ms))
-            if not (self.trial.backend.traits.is_cpu or self.trial.is_timed_on_host):
-                # Without a rest a card meets its power limit within 50 ms, and each kernel would slow the next.
-                # Where launching is the subject the card idles anyway, and a rest lets the driver's threads sleep.
-                time.sleep(min(sample_ms, LONGEST_REST_MS) / 1e3)
-            if len(self._samples_ms) == median.MOST_SAMPLES or time.perf_counter() - started > _BATCH_MS / 1e3:
+            # Without a rest a card meets its power limit within 50 ms, and each kernel would slow the next.
+            # Where launching is the subject the card idles anyway, and a rest lets the driver's threads sleep.
+            is_resting = not (self.trial.backend.traits.is_cpu or self.trial.is_timed_on_host)
+            rest_seconds = is_resting * min(sample_ms, LONGEST_REST_MS) / 1e3
+            batch_seconds = time.perf_counter() - started + rest_seconds
+            if (
+                count == _LARGEST_BATCH
+                or len(self._samples_ms) == median.MOST_SAMPLES
+                or batch_seconds > _BATCH_MS / 1e3
+            ):
                 break
-        self._seconds_left -= time.perf_counter() - started
-        if self.trial.backend.name != "host" and (reading := self._monitor.read()):
+            _rest(rest_seconds)
+        self._seconds_left -= batch_seconds
+        if self.trial.backend.name != "host" and (reading := self._monitor.read()):  # before the card recovers
             self._readings.append(reading)
+        _rest(rest_seconds)
 
     def _require_hosts_agreement(self, median_ms: float) -> None:
         """A driver that stamps a kernel's end too early would make a slow kernel look fast."""
@@ -96,6 +103,11 @@ class Sampler:
             name: _rounded(median.interval([self._host_clock.time_ms(launch) for _ in range(median.FEWEST_SAMPLES)])[1])
             for name, launch in self.trial.also_timed.items()
         }
+
+
+def _rest(seconds: float) -> None:
+    if seconds:  # even a sleep of 0 gives the core away
+        time.sleep(seconds)
 
 
 def _rounded(time_ms: float) -> float:

@@ -11,6 +11,8 @@ from matmark.records.record import Conditions
 _SETTLING_SHARE = 0.25  # of the time, which is not counted
 _BATCH_MS = 20
 _MOST_LAUNCHES = 500  # in a batch
+_READING_SECONDS = 0.01
+_BRIEF_MS = 1  # any host queues a launch in less
 
 
 def mean_power_w(readings: list[tuple[float, float]]) -> float | None:
@@ -19,21 +21,41 @@ def mean_power_w(readings: list[tuple[float, float]]) -> float | None:
     return (steps[-1][1] - steps[0][1]) / (steps[-1][0] - steps[0][0]) if len(steps) > 2 else None
 
 
+def _can_be_kept_busy(trial: Trial, launch_ms: float) -> bool:
+    """Whether the host queues launches twice as fast as the card does them, which leaves it time for the readings."""
+
+    def queueing_ms() -> float:
+        started = time.perf_counter()
+        trial.launch()
+        return 1e3 * (time.perf_counter() - started)
+
+    host_ms = statistics.median(queueing_ms() for _ in range(20))
+    trial.backend.synchronize()
+    return 2 * host_ms < launch_ms
+
+
 def sustain(trial: Trial, monitor: nvml.Monitor, launch_ms: float, seconds: float) -> Facts:
     """The card is read while a batch runs, so that reading it leaves no gap."""
     batch, on_card = max(1, min(_MOST_LAUNCHES, round(_BATCH_MS / launch_ms))), trial.backend.name != "host"
+    if on_card and launch_ms < _BRIEF_MS and not _can_be_kept_busy(trial, launch_ms):
+        return {}
     started = now = time.perf_counter()
-    counted_from, launches, energy = started, 0, []
+    counted_from, launches, batch_seconds, energy = started, 0, 0.0, []
     conditions: list[Conditions] = []
     while now - started < seconds or not launches:
         is_counted = now - started >= _SETTLING_SHARE * seconds
         for _ in range(batch):
             trial.launch()
-        if is_counted and on_card:
+        while is_counted and on_card:
             conditions += filter(None, [monitor.read_clock()])
             energy += [(time.perf_counter(), joules) for joules in [monitor.energy_j()] if joules is not None]
+            # A long launch outlasts several of the counter's steps.
+            if time.perf_counter() + 3 * _READING_SECONDS > now + batch_seconds:
+                break
+            time.sleep(_READING_SECONDS)
         trial.backend.synchronize()
-        now = time.perf_counter()
+        batch_seconds = time.perf_counter() - now
+        now += batch_seconds
         launches, counted_from = (launches + batch, counted_from) if is_counted else (0, now)
 
     gflops = launches * float(trial.facts["flops"]) / (now - counted_from) / 1e9

@@ -31,7 +31,7 @@ class Conditions(Frozen):
     highest_power_w: float | None = None
     highest_temperature_c: int | None = None
     throttling: list[str] = []
-    other_processes: int = 0
+    other_processes: int | None = None  # where NVML does not tell
 
 
 class Outcome(Frozen):

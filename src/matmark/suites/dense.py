@@ -41,6 +41,16 @@ def _as_signs(signs: Array, dtype: np.dtype[np.floating]) -> Array:
     return mapped(lambda block: block.astype(np.uint16) & 0x8000 | 0x3C00, signs, np.uint16).view(np.float16)
 
 
+def _with_every_bit_of_half(m: int, n: int, k: int) -> tuple[Array, Array, Array]:
+    """A, B and their product. Each element of it is the difference of two halves whose last bit is set."""
+    random = np.random.default_rng(SEED)
+    down, across = (1 + (2 * random.integers(0, 512, size).astype(np.float32) + 1) / 1024 for size in (m, n))
+    a, b = np.zeros((m, k), np.float16), np.zeros((k, n), np.float16)
+    a[:, -1], b[-1] = 1, -across
+    a[:, 0], b[0] = down, 1
+    return a, b, np.subtract.outer(down, across * (k > 1))
+
+
 class DenseProblem:
     """C = alpha A B + beta C on the A5000 report's entries, ±(i + j/100) with i and j from 0 to 4."""
 
@@ -85,12 +95,16 @@ class DenseProblem:
         each_block(lambda rows, sums: np.add(rows, self.alpha * sums, out=rows), expected, product)
         return c, expected
 
-    def require_room(self, backend: Backend, copies: int = 1) -> None:
+    def require_room(self, backend: Backend, copies: int = 1, is_probed: bool = False) -> None:
+        """A probe has operands and a result of its own, on the device and on the host."""
         require_dtype(backend, self.dtype)
         if self.shapes[0][1] > (longest := _LONGEST_EXACT_K.get(self.dtype.name, math.inf)):
             raise Unsupported(f"{self.dtype.name} cannot hold sums of more than {longest:,} terms; choose a smaller K")
         device_bytes = copies * self._elements * self.dtype.itemsize
         host_bytes = self._elements * (16 + self.dtype.itemsize) + 3 * device_bytes * backend.traits.is_cpu
+        if is_probed:
+            device_bytes += (probe_bytes := self._elements * self.dtype.itemsize)
+            host_bytes += 2 * probe_bytes + 2 * math.prod(self.shapes[2]) * self.dtype.itemsize
         for place, needed, present in (
             ("device", device_bytes, backend.traits.memory_bytes),
             ("host", host_bytes, host_limits.usable_memory_bytes()),
@@ -135,36 +149,45 @@ class DenseProblem:
         bind: Bind,
         input_roundoff: float = 0,
         describe: Callable[[Array], Facts] = lambda _: {},
-        is_checked_again: bool = False,
     ) -> Trial:
         """`describe` adds facts about the verified result."""
         buffers = self._buffers(backend)
         launch = bind(*buffers, self.alpha, self.beta)
 
+        (m, k), (_, n), _ = self.shapes
+
         def check_exact() -> None:
-            *signs, product = self.signs_and_product
-            for buffer, values in zip(buffers, signs, strict=False):
-                backend.write(buffer, _as_signs(values, buffer.dtype))
-            fill_with_nan(backend, buffers[2])
             plain = launch if (self.alpha, self.beta) == (1, 0) else bind(*buffers, 1, 0)
-            plain()
-            verify.exact(self._widened(backend.read(buffers[2])), product)
+
+            def plain_product(a: Array, b: Array) -> Array:
+                backend.write(buffers[0], a)
+                backend.write(buffers[1], b)
+                fill_with_nan(backend, buffers[2])
+                plain()
+                return self._widened(backend.read(buffers[2]))
+
+            *signs, product = self.signs_and_product
+            verify.exact(plain_product(*(_as_signs(each, self._dtypes[0]) for each in signs)), product)
             if plain is not launch:  # in half, the tolerance is wider than all of beta C
                 c, expected = self._twos_and_expected
                 backend.write(buffers[2], converted(c, self.dtype))
                 launch()
                 verify.exact(self._widened(backend.read(buffers[2])), expected, "±1 operands with alpha and beta")
+            if self.dtype == np.float16 and input_roundoff <= verify.ROUNDOFFS["fp16"]:  # it would pass coarser inputs
+                a, b, product = _with_every_bit_of_half(m, n, k)
+                verify.exact(plain_product(a, b), product, "operands that need every bit of half")
 
         def check_close() -> Facts:
             result = self._run(backend, launch, buffers, self.operands)
             return {"rel_error": self.check(result, input_roundoff), **describe(result)}
 
         def check_again() -> None:
-            """On the operands as the timed launches left them. It needs a beta of 0."""
-            if is_checked_again:
+            """On A and B as the timed launches left them."""
+            if self.beta == 0:
                 fill_with_nan(backend, buffers[2])
-                launch()
-                self.check(self._widened(backend.read(buffers[2])), input_roundoff)
+            else:
+                backend.write(buffers[2], self.operands[2])
+            launch()
+            self.check(self._widened(backend.read(buffers[2])), input_roundoff)
 
-        (m, k), (_, n), _ = self.shapes
         return Trial(backend, launch, check_exact, check_close, {"flops": 2 * m * n * k}, check_again)

@@ -19,14 +19,19 @@ def probe(backend: Backend, problem: DenseProblem, bind: Bind) -> str:
 
     a, b = (np.zeros(shape, problem.dtype) for shape in problem.shapes[:2])
     a[:, 0] = b[0] = _THIRDS
+    if len(b) > 2:  # these meet only zeros, and keep a scale from making the largest element exact
+        a[:, 1] = b[2] = 2
     result = product(a, b)
     error = max(abs(float(extreme) / _THIRDS**2 - 1) for extreme in (result.min(), result.max()))
     by_mantissa = next((name for name, largest in _LARGEST_ERRORS.items() if error <= largest), "")
 
-    a[:, 0] = b[0] = 0
+    if not by_mantissa or problem.dtype == np.float16:  # which has no wider range to lose
+        return by_mantissa if by_mantissa in ("", "bf16") else "fp16"
+
+    a[:, :3] = b[:3] = 0
     (a if a.size > 1 else b)[-1, -1] = 1
     a[0, 0] = b[0, 0] = _TINY
-    if by_mantissa and product(a, b)[0, 0] == 0:
-        return "fp16"
+    if product(a, b)[0, 0] == 0:
+        return "" if by_mantissa == "bf16" else "fp16"
     # A lone element can be scaled into FP16's range, so that FP16 and TF32 look alike.
     return "" if by_mantissa == "tf32" and a.size == b.size == 1 else by_mantissa

@@ -61,6 +61,7 @@ class GemmBench:
 
     def prepare(self, case: Case) -> Trial:
         backend, mode = self._device.backend(case.backend), str(case.problem["mode"])
+        self._problem.require_room(backend, is_probed=True)
         bind, facts = vendor_product(case, mode)
         if case.kernel in ROUTES:
             bind = partial(bind_route, cast("CudaBackend", backend), case.kernel)

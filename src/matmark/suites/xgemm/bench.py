@@ -40,6 +40,7 @@ class XgemmBench:
 
     def _prepare_plugin(self, case: Case) -> Trial:
         backend = self._device.backend(case.backend)
+        self._problem.require_room(backend, is_probed=True)
         plugged = Plugged(self._plugins, case, backend)
 
         def bind(a: Buffer, b: Buffer, c: Buffer, _alpha: float, _beta: float) -> Launch:
@@ -49,7 +50,7 @@ class XgemmBench:
             return {**plugged.facts, "arithmetic": arithmetic.probe(backend, self._problem, bind)}
 
         roundoff = ROUNDOFFS.get(plugged.kernel.narrows_to or "", 0)
-        return self._problem.trial(backend, bind, roundoff, describe, is_checked_again=True)
+        return self._problem.trial(backend, bind, roundoff, describe)
 
     def prepare(self, case: Case) -> Trial:
         if case.plugin:
