@@ -1,7 +1,9 @@
 """Small records, requests and orders for tests."""
 
+import hashlib
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pandas as pd
 
@@ -35,7 +37,7 @@ def record(time_ms=1.0, day=1, status="ok", case=None, **fields):
 
 
 def request(folder=None, **settings):
-    return request_for(parse_settings(settings), [folder])
+    return request_for(parse_settings(settings), [folder or Path()])
 
 
 def order(device, suite, budget=BUDGET, tune_seconds=0, forced=False, folder=None, **settings):
@@ -79,8 +81,8 @@ def put_entry(path, device, parameters, state="verified", size=512):
         database.put(Entry(**dict(identity_of(device)), **fields))
 
 
-def spmv_record(matrix, kernel="hyb", time_ms=1.0, sha256="1", entries=10**6, source_hash="", **fields):
-    problem = {"matrix": matrix, "sha256": sha256}
+def spmv_record(matrix, kernel="hyb", time_ms=1.0, sha256=None, entries=10**6, source_hash="", **fields):
+    problem = {"matrix": matrix, "sha256": sha256 or hashlib.sha256(matrix.encode()).hexdigest()}
     case = Case(
         suite="spmv", backend="cuda", kernel=kernel, precision="double", problem=problem, source_hash=source_hash
     )

@@ -1,6 +1,7 @@
 import bz2
 import csv
 import gzip
+import lzma
 import re
 import tarfile
 import time
@@ -81,8 +82,9 @@ def test_real_matrices(shared):
         CLEAN.rstrip(),
         gzip.compress(CLEAN.encode(), mtime=0),
         bz2.compress(CLEAN.encode()),
+        lzma.compress(CLEAN.encode()),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_ordinary_variations_read_like_the_clean_file(tmp_path, content):
     matrix = read(tmp_path, content)

@@ -55,6 +55,7 @@ def test_forms_of_a_value(key, value, expected):
     [
         ("devcie", 0, "unknown setting 'devcie'; did you mean 'device'"),
         ("precisions", "singel", "precisions: .*did you mean 'single'"),
+        ("precisions", "FP32", "precisions: .*did you mean 'single'"),
         ("modes", "TF32", "modes: .*did you mean 'FAST_TF32'"),
         ("kernels", "csr_vectr", "kernels: .*did you mean 'csr_vector'"),
         ("suites", [], "suites: the list is empty"),
@@ -166,3 +167,13 @@ def test_lists_and_tiles(tmp_path):
     (tmp_path / "loop.txt").write_text("@loop.txt")
     with pytest.raises(SettingsError, match="names itself"):
         resolve(["@loop.txt"], [tmp_path])
+
+
+@pytest.mark.parametrize("entry", ["in", "in/*/*.mtx"])
+def test_an_unpacked_archives_right_hand_side_is_no_matrix_unless_named(tmp_path, entry):
+    (tmp_path / "in/fem").mkdir(parents=True)
+    for name, title in {"fem": "", "fem_b": " : b matrix", "fem_large": "_large"}.items():
+        header = f"%%MatrixMarket matrix array real general\n% name: Group/fem{title}\n"
+        (tmp_path / f"in/fem/{name}.mtx").write_text(header + "1 1\n1\n")
+    assert [each.name for each in resolve([entry], [tmp_path])] == ["fem", "fem_large"]
+    assert [each.name for each in resolve(["in/fem/fem_b.mtx"], [tmp_path])] == ["fem_b"]

@@ -1,8 +1,16 @@
 """The ways in which a run or a case can end other than well. Every message is meant for a person."""
 
+import difflib
+from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 Status = Literal["ok", "unsupported", "refused", "skipped", "wrong", "failed"]
+_MOST_CHOICES = 60
+_OTHER_NAMES = {
+    **dict.fromkeys(("fp16", "f16", "float16"), "half"),
+    **dict.fromkeys(("fp32", "f32", "float32", "float"), "single"),
+    **dict.fromkeys(("fp64", "f64", "float64"), "double"),
+}
 
 
 class MatmarkError(Exception):
@@ -57,6 +65,14 @@ class Wrong(MatmarkError):
     """A kernel gave a wrong answer."""
 
     status = "wrong"
+
+
+def unknown(what: str, word: str, choices: Sequence[str]) -> SettingsError:
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    nearest = by_lower_case.get(_OTHER_NAMES.get(word.lower(), ""))
+    nearest = nearest or by_lower_case[difflib.get_close_matches(word.lower(), by_lower_case, 1, cutoff=0)[0]]
+    listing = ", ".join([*choices[:_MOST_CHOICES], *["…"] * (len(choices) > _MOST_CHOICES)])
+    return SettingsError(f"unknown {what} '{word}'; did you mean '{nearest}'? Choices: {listing}")
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -70,6 +70,8 @@ class Ledger:
         record = self.record(order, case)
         if order.forced or record is None or not order.is_current(record, case):
             return True
+        if self.snapshot(order, case.suite).has_later_version(order.run, order.label, case):
+            return True  # an edit was undone, and the figures show the version measured last
         return order.suite == TUNING and self._database_has_changed(order, record)
 
     def _pending_cases(self, order: Order, group: Group) -> list[Case]:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from matmark.errors import SettingsError
+from matmark.errors import SettingsError, unknown
 from matmark.pipeline.plan import Plan
 from matmark.records.store import Store
 from matmark.report.selection import Selection, matches, matrix_names_of, names_of
-from matmark.settings.forms import unknown
 from matmark.suites.catalog import SUITES
 
 

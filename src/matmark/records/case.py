@@ -40,7 +40,7 @@ class Case(Frozen):
     parameters_from: str | None = None  # the level of the tuning database that answered
     sustain_seconds: float | None = None  # of steady load, after it is timed
     plugin: str | None = None  # the name of the user's file that gave the kernel
-    origin: str | None = None  # a hash of the input's path, by which a later version of the file is known
+    origin: str | None = None  # a hash of the input's place, by which a later version of the file is known
 
     @model_validator(mode="after")
     def _has_its_suites_problem(self) -> Self:

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import functools
 import hashlib
 import json
 import os
@@ -13,7 +14,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from matmark.records.case import CaseKey
+from matmark.records.case import Case, CaseKey
 from matmark.records.record import FORMAT, PUBLISHED_RUN, Record
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
@@ -53,17 +54,25 @@ class Snapshot:
         known = self.newest.get(key)
         if known is None or (record.date or _LONG_AGO) >= (known.date or _LONG_AGO):
             self.newest[key] = record
+            vars(self).pop("_latest_problems", None)
+
+    @functools.cached_property
+    def _latest_problems(self) -> dict[tuple[str, str, str | None], dict[str, int | str]]:
+        by_date = sorted(self.newest.values(), key=lambda record: record.date or _LONG_AGO)
+        return {(each.run, each.device, each.case.origin): each.case.problem for each in by_date}
+
+    def has_later_version(self, run: str, device: str, case: Case) -> bool:
+        """Whether the case's file was last measured with other contents."""
+        return bool(case.origin) and self._latest_problems.get((run, device, case.origin), case.problem) != case.problem
 
     @property
     def records(self) -> list[Record]:
         """Without the failures of a file that has been mended, and so has a new hash, since."""
-        by_date = sorted(self.newest.values(), key=lambda record: record.date or _LONG_AGO)
-        latest = {(each.run, each.device, each.case.origin): each.case.problem for each in by_date}
-
-        def is_mended(each: Record) -> bool:
-            return bool(each.case.origin) and latest[each.run, each.device, each.case.origin] != each.case.problem
-
-        return [each for each in self.newest.values() if not (each.status == "failed" and is_mended(each))]
+        return [
+            each
+            for each in self.newest.values()
+            if not (each.status == "failed" and self.has_later_version(each.run, each.device, each.case))
+        ]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""When a printed figure and a measurement are of the same problem. A log has no hash of its matrix."""
+"""When two records are of the same problem: a file may be renamed, and a log has no hash of its matrix."""
 
 from collections.abc import Hashable
 
@@ -8,6 +8,12 @@ from matmark.records.record import Record
 def plain_matrix_name(name: str) -> str:
     """`suitesparse:Boeing/pwtk` is pwtk; `tiled:pwtk` and `generated:fem` are not."""
     return name.rpartition("/")[2] if name.startswith("suitesparse:") else name
+
+
+def contents_of(record: Record) -> Hashable:
+    """Equal for a matrix under any name; empty without a hash."""
+    problem = record.case.problem
+    return problem.get("sha256") and (problem["sha256"], str(problem["matrix"]).startswith("tiled:"))
 
 
 def printed_key(record: Record) -> Hashable:

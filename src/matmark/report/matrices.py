@@ -1,45 +1,59 @@
 """Tells matrices apart: a file's versions, namesakes, and the published matrix from anything of its name."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 import pandas as pd
 
 from matmark.records.record import Record
-from matmark.report.identity import plain_matrix_name
+from matmark.report.identity import contents_of, plain_matrix_name
 from matmark.report.words import listed, one_line
 
 _SIZES = ["rows", "cols", "entries"]
 
 
-def newest_versions(records: Sequence[Record]) -> tuple[list[Record], list[str]]:
-    """Without the earlier versions of an edited file, which would count twice in a mean; and notes on the matrices."""
+def _name(record: Record) -> str:
+    return one_line(str(record.case.problem["matrix"]))
 
-    def file_of(record: Record) -> tuple[str, str, str | None]:
-        return record.run, record.device, record.case.origin
 
-    dated = [
-        (each.date, file_of(each), str(each.case.problem.get("sha256")))
-        for each in records
-        if each.case.origin and each.date
-    ]
-    newest = {file: sha256 for _, file, sha256 in sorted(dated)}
-    kept, edited = [], set()
-    for record in records:
-        problem = record.case.problem
-        if (sha256 := newest.get(file_of(record))) in (None, problem.get("sha256")):
+def _latest(
+    records: Sequence[Record], group: Callable[[Record], Hashable], variant: Callable[[Record], str]
+) -> tuple[list[Record], list[Record]]:
+    """Of each device's groups, the records of the variant measured last; and one of each that displaced another."""
+    keys = [(each.run, each.device, key) if each.date and (key := group(each)) else None for each in records]
+    dated = sorted((each.date, variant(each), index) for index, each in enumerate(records) if keys[index])
+    last = {keys[index]: records[index] for *_, index in dated}
+    kept, displacing = [], {}
+    for key, record in zip(keys, records, strict=True):
+        if key is None or variant(record) == variant(last[key]):
             kept.append(record)
         else:
-            edited.add(one_line(f"{problem['matrix']} ({str(sha256)[:8]})"))
-    notes = [f"Only the version measured last counts, of {listed(sorted(edited))}."] * bool(edited)
-    real = sorted(
-        {
-            one_line(str(each.case.problem["matrix"]))
-            for each in kept
-            if each.case.suite == "spmv" and "note" in each.facts
-        }
-    )
-    return kept, notes + [f"Of the complex {listed(real)}, the real part is used."] * bool(real)
+            displacing[key] = last[key]
+    return kept, list(displacing.values())
+
+
+def _namesakes(records: Sequence[Record]) -> set[str]:
+    hashes = defaultdict(set)
+    for each in filter(contents_of, records):
+        hashes[each.run, each.device, _name(each)].add(each.case.problem["sha256"])
+    return {name for (*_, name), own in hashes.items() if len(own) > 1}
+
+
+def newest_versions(records: Sequence[Record]) -> tuple[list[Record], list[str]]:
+    """Without a file's earlier versions and names, which would count twice in a mean; and notes on the matrices."""
+    kept, edited = _latest(records, lambda each: each.case.origin, lambda each: str(each.case.problem.get("sha256")))
+    kept, renamed = _latest(kept, lambda each: (key := contents_of(each)) and (key, each.case.precision), _name)
+    notes = {
+        "Only the version measured last counts, of {}.": {
+            f"{_name(each)} ({str(each.case.problem.get('sha256'))[:8]})" for each in edited
+        },
+        "The bytes of {} were also measured under another name, and count once.": set(map(_name, renamed)),
+        "Several different files are named {}, and each counts.": _namesakes(kept),
+        "Of the complex {}, the real part is used.": {
+            _name(each) for each in kept if each.case.suite == "spmv" and "note" in each.facts
+        },
+    }
+    return kept, [text.format(listed(sorted(names))) for text, names in notes.items() if names]
 
 
 def with_titles(frame: pd.DataFrame, published: Sequence[Record]) -> pd.DataFrame:

@@ -1,11 +1,16 @@
 """After how many products a format has earned back its set-up, against the library's best CSR kernel."""
 
+import functools
 import math
 from collections.abc import Sequence
 
 from matmark.records.record import Record
+from matmark.report.selection import DEFAULT_BASELINES, matches
 
-_BASELINES = ("cusparse_csr", "scipy_csr")
+
+@functools.cache
+def _is_baseline(kernel: str) -> bool:
+    return matches(DEFAULT_BASELINES["spmv"], kernel)
 
 
 def _setting(record: Record) -> tuple[object, ...]:
@@ -21,7 +26,7 @@ def payoffs(records: Sequence[Record]) -> list[int | None]:
     }
     baselines: dict[object, tuple[float, float]] = {}
     for index, cost in costs.items():
-        if records[index].case.kernel.startswith(_BASELINES):
+        if _is_baseline(records[index].case.kernel):
             baselines[_setting(records[index])] = min(cost, baselines.get(_setting(records[index]), cost))
     products: list[int | None] = [None] * len(records)
     for index, (time_ms, setup_ms) in costs.items():

@@ -1,6 +1,5 @@
 """The forms in which people write a setting's value, and what is wrong with those that cannot be used."""
 
-import difflib
 import fnmatch
 import os
 import re
@@ -10,21 +9,13 @@ from typing import Any
 
 from pydantic import BeforeValidator
 
-from matmark.errors import SettingsError
+from matmark.errors import unknown
 from matmark.records.record import PUBLISHED_RUN
 from matmark.report.selection import COLUMN_INCHES, PAGE_INCHES
 from matmark.sparse.inputs import LARGEST_INDEX
 
-_MOST_CHOICES = 60
 _NAMED_WIDTHS = {"column": COLUMN_INCHES, "page": PAGE_INCHES}
 _PER_INCH = {"in": 1, "mm": 25.4, "cm": 2.54, "pt": 72.27, "": 1}  # TeX's point, in which \the\columnwidth answers
-
-
-def unknown(what: str, word: str, choices: Sequence[str]) -> ValueError:
-    by_lower_case = {choice.lower(): choice for choice in choices}
-    nearest = by_lower_case[difflib.get_close_matches(word.lower(), by_lower_case, 1, cutoff=0)[0]]
-    listing = ", ".join([*choices[:_MOST_CHOICES], *["…"] * (len(choices) > _MOST_CHOICES)])
-    return SettingsError(f"unknown {what} '{word}'; did you mean '{nearest}'? Choices: {listing}")
 
 
 def words_of(value: object) -> list[str]:

@@ -1,13 +1,12 @@
 """A matrix as the planner knows it: named and fingerprinted, but not read."""
 
-import difflib
 import hashlib
 import math
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from matmark.errors import SettingsError
+from matmark.errors import SettingsError, unknown
 
 GENERATED, TILED, SUITESPARSE = "generated:", "tiled:", "suitesparse:"
 TILED_ENTRIES = 10_000_000
@@ -15,7 +14,8 @@ TILED_ENTRIES = 10_000_000
 GENERATOR_ENTRIES = {"fem": 11_767_680, "poisson5pt": 20_000_000, "stencil27": 56_623_104, "powerlaw": 16_777_216}
 GENERATOR_VERSION = 1  # part of every generated matrix's key: raise it when one changes
 LARGEST_INDEX = 2**31 - 2**12  # 32-bit indices, less room for the last work-group
-_EXTENSION = re.compile(r"(\.mtx|\.mm)?(\.gz|\.bz2)?$|\.tar\.gz$|\.tgz$|\.npz$", re.IGNORECASE)
+COMPRESSED = r"\.(gz|bz2|xz)"
+_EXTENSION = re.compile(rf"(\.mtx|\.mm)?({COMPRESSED})?$|\.tar\.gz$|\.tgz$|\.npz$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class MatrixInput:
     sha256: str
     size_bytes: int
     tiled: bool = False
+    place: str = ""  # which stays the same when the file is edited or compressed, or its project is moved
 
 
 def matrix_name(path: Path) -> str:
@@ -36,8 +37,7 @@ def parse_generated(spec: str) -> tuple[str, float]:
     """`generated:fem:0.1` gives ("fem", 0.1)."""
     kind, _, scale_text = spec.lower().removeprefix(GENERATED).partition(":")
     if kind not in GENERATOR_ENTRIES:
-        nearest = difflib.get_close_matches(kind, GENERATOR_ENTRIES, 1, cutoff=0)[0]
-        raise SettingsError(f"no generator '{kind}'; did you mean '{nearest}'? Choices: {', '.join(GENERATOR_ENTRIES)}")
+        raise unknown("generator", kind, list(GENERATOR_ENTRIES))
     try:
         scale = float(scale_text or 1)
     except ValueError:

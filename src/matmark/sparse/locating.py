@@ -1,18 +1,23 @@
 """Turns the `matrices` setting into inputs: expands lists, folders and globs, and downloads what is named."""
 
+import contextlib
 import difflib
 import glob
+import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from matmark.errors import MatrixError, SettingsError
 from matmark.sparse import inputs, suitesparse
-from matmark.sparse.inputs import GENERATED, SUITESPARSE, TILED, MatrixInput
-from matmark.sparse.opening import decoded
+from matmark.sparse.inputs import COMPRESSED, GENERATED, SUITESPARSE, TILED, MatrixInput
+from matmark.sparse.opening import decoded, open_text
 
-_IN_A_FOLDER = re.compile(r"[^.].*\.((mtx|mm)(\.gz|\.bz2)?|tar\.gz|tgz|npz)", re.IGNORECASE | re.DOTALL)
+_IN_A_FOLDER = re.compile(rf"[^.].*\.((mtx|mm)({COMPRESSED})?|tar\.gz|tgz|npz)", re.IGNORECASE | re.DOTALL)
+_NAMED_A_COMPANION = re.compile(r"^% name: \S+/\S+ : ", re.MULTILINE)  # as in "% name: HB/well1033 : b matrix"
+_HEADER_CHARACTERS = 1000
 _LONGEST_LIST_BYTES = 10 << 20
 
 
@@ -27,7 +32,21 @@ class Locator:
             found = [each for entry in entries for each in self._inputs(entry, self.bases, ())]
         except (SettingsError, MatrixError, OSError, RuntimeError) as error:
             raise SettingsError(f"matrices: {error}") from None
-        return list({(each.name, each.sha256): each for each in found}.values())
+        distinct = list({(each.name, each.sha256): each for each in found}.values())
+        paths = list(map(self._project_path, distinct))
+        plain = [
+            (each.name, re.sub(f"(?i){COMPRESSED}$", "", path)) for each, path in zip(distinct, paths, strict=True)
+        ]
+        counts = Counter(plain)  # a file and its compressed namesake may both be asked for
+        return [
+            replace(each, place=key[1] if counts[key] == 1 else path)
+            for each, path, key in zip(distinct, paths, plain, strict=True)
+        ]
+
+    def _project_path(self, matrix: MatrixInput) -> str:
+        path = Path(os.path.normpath(matrix.source))
+        roots = (base.absolute() for base in (self.downloads, *self.bases))
+        return str(next((path.relative_to(root) for root in roots if path.is_relative_to(root)), path))
 
     def _inputs(self, entry: str, bases: Sequence[Path], lists: tuple[Path, ...]) -> Iterator[MatrixInput]:
         prefix, rest = entry[: entry.find(":") + 1].lower(), entry[entry.find(":") + 1 :].strip()
@@ -61,6 +80,14 @@ def _listed(file: Path) -> list[str]:
     return entries
 
 
+def _is_companion(path: Path) -> bool:
+    """Whether it is a right-hand side or the like, from an unpacked SuiteSparse archive."""
+    if re.search(r"(?i)_.*\.mtx", path.name):
+        with contextlib.suppress(MatrixError), open_text(path) as text:
+            return bool(_NAMED_A_COMPANION.search(text.read(_HEADER_CHARACTERS)))
+    return False
+
+
 def _files_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if _IN_A_FOLDER.fullmatch(path.name) and path.is_file())
 
@@ -74,9 +101,9 @@ def _files(entry: str, bases: Sequence[Path]) -> list[Path]:
             matches = [base / each for each in sorted(glob.glob(str(wanted), root_dir=base, recursive=True))]  # noqa: PTH207
         files = [file for path in matches for file in (_files_in(path) if path.is_dir() else [path]) if file.is_file()]
         if files:
-            return files
+            return [file for file in files if not _is_companion(file)] or files
         if matches:
-            raise SettingsError(f"'{entry}' holds no .mtx, .mtx.gz, .mtx.bz2, .tar.gz or .npz file")
+            raise SettingsError(f"'{entry}' holds no .mtx, .mtx.gz, .mtx.bz2, .mtx.xz, .tar.gz or .npz file")
     folder = (bases[0] / wanted).parent
     nearest = difflib.get_close_matches(wanted.name, [path.name for path in folder.glob("*")], 1)
     hint = f"; did you mean '{wanted.with_name(nearest[0])}'?" if nearest else f" (looked from {bases[0]})"

@@ -5,6 +5,7 @@ import codecs
 import contextlib
 import gzip
 import io
+import lzma
 import math
 import tarfile
 import zlib
@@ -15,9 +16,9 @@ from typing import IO, Any
 from matmark.errors import MatrixError
 
 _CHUNK_BYTES = 1 << 23
-_GZIP, _BZIP2 = b"\x1f\x8b", b"BZ"
-_DECOMPRESSORS: dict[bytes, Any] = {_GZIP: gzip.open, _BZIP2: bz2.open}
-_MOST_EXPANSION = {_GZIP: 1032, _BZIP2: math.inf}
+_GZIP, _BZIP2, _XZ = b"\x1f\x8b", b"BZ", b"\xfd7"
+_DECOMPRESSORS: dict[bytes, Any] = {_GZIP: gzip.open, _BZIP2: bz2.open, _XZ: lzma.open}
+_MOST_EXPANSION = {_GZIP: 1032, _BZIP2: math.inf, _XZ: math.inf}
 
 
 def _is_main(name: PurePosixPath) -> bool:
@@ -81,7 +82,7 @@ def open_text(path: Path, check_whole: bool = False, expected: str = "") -> Iter
                     raise MatrixError(f"the archive holds {count} matrices; unpack it, and name the folder")
                 while unpacked.read(_CHUNK_BYTES):
                     pass
-    except (OSError, EOFError, zlib.error, tarfile.TarError) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError) as error:
         raise MatrixError(getattr(error, "strerror", None) or f"damaged or cut off ({error})") from None
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from matmark.records.record import Card, Record
-from matmark.report.identity import printed_key
+from matmark.report.identity import contents_of, printed_key
 
 Devices = dict[str, list[Record]]
 Pair = tuple[Record, Record]
@@ -57,6 +57,7 @@ def pair_devices(base: Devices, new: Devices) -> list[tuple[str, str]]:
 def _keys(any_is_printed: bool) -> Iterator[Callable[[Record], Hashable]]:
     yield lambda record: record.case.key
     yield lambda record: record.case.key[:1] + record.case.key[2:]  # through another back end
+    yield lambda record: (*record.case.key[2:4], contents_of(record) or record.case.key)  # a renamed file
     if any_is_printed:
         yield printed_key
 

@@ -48,7 +48,9 @@ def _folders(name: str, store: Store) -> list[Path]:
     run, _, device = name.partition("/")
     named = [folder / device for folder in store.run_folders() if folder.name == run]
     found = [folder for folder in named if os.path.isdir(folder)]  # noqa: PTH112 - Path's raises for a long name
-    return found or [Path(name)] * os.path.isdir(name)  # noqa: PTH112
+    # A working folder, or its results, also holds the jobs' files.
+    given = (Path(name, within) for within in ("results/runs", "runs", ""))
+    return found or [folder for folder in given if name and os.path.isdir(folder)][:1]  # noqa: PTH112
 
 
 def _unknown(name: str, store: Store) -> MatmarkError:

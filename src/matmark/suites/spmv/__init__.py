@@ -49,7 +49,7 @@ def _cases(request: Request, device: DeviceInfo, matrix: MatrixInput, precision:
         if request.wants(kernel)
     ]
     cases += [each.case(device, request.backend, precision, problem) for each in request.plugins_for("spmv", precision)]
-    origin = hashlib.sha256(os.fsencode(matrix.name + matrix.source)).hexdigest()[:8]
+    origin = hashlib.sha256(os.fsencode(matrix.name + matrix.place)).hexdigest()[:8]
     return [case.model_copy(update={"origin": origin}) for case in cases]
 
 
