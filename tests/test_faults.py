@@ -215,7 +215,7 @@ def test_another_process_on_the_card_is_noted(monkeypatch, tmp_path):
     shared = record(conditions=nvml.worst([nvml.Monitor("1" * 32).read()]), facts={"bytes": 1})
     assert (shared.conditions.other_processes, shared.conditions.lowest_clock_mhz) == (1, None)
     result = summary.DeviceResult("local", "card-1", shared.card, records=[shared])
-    assert "another process was on the card" in summary.summarise([result], datetime.now(UTC), [], tmp_path)
+    assert "another process was on the device" in summary.summarise([result], datetime.now(UTC), [], tmp_path)
 
 
 @pytest.mark.gpu

@@ -28,8 +28,12 @@ def _cgroup_values(name: str) -> Iterator[list[str]]:
             yield words
 
 
+def allowed_cores() -> set[int]:
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+
+
 def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(allowed_cores())
     return min([cores, *(math.ceil(int(quota) / int(period)) for quota, period in _cgroup_values("cpu.max"))])
 
 

@@ -1,10 +1,12 @@
 """Collects one trial's samples, a batch at a time, so that the runner can interleave trials."""
 
+import contextlib
 import time
 
 from matmark.devices import nvml
 from matmark.errors import MatmarkError
 from matmark.measure.clocks import HostClock, clock_for
+from matmark.measure.neighbours import CoreWatch
 from matmark.measure.trial import Facts, Trial
 from matmark.records import median
 from matmark.records.record import Conditions, Timing
@@ -29,6 +31,7 @@ class Sampler:
         self._seconds_left = sample_seconds
         self._samples_ms: list[float] = []
         self._readings: list[Conditions] = []
+        self._cores = CoreWatch() if trial.backend.traits.is_cpu else None
 
     @property
     def finished(self) -> bool:
@@ -45,6 +48,10 @@ class Sampler:
             self.trial.backend.synchronize()
 
     def take_batch(self) -> None:
+        with self._cores.watching() if self._cores else contextlib.nullcontext():
+            self._take_batch()
+
+    def _take_batch(self) -> None:
         if not self._samples_ms and not self.trial.backend.traits.is_cpu:
             self._warm_up()
         started = time.perf_counter()
@@ -96,7 +103,7 @@ class Sampler:
         )
         if self._clock.name == "device":
             self._require_hosts_agreement(median_ms)
-        return timing, nvml.worst(self._readings)
+        return timing, self._cores.conditions() if self._cores else nvml.worst(self._readings)
 
     def other_times(self) -> Facts:
         return {

@@ -24,14 +24,14 @@ class Timing(Frozen):
 
 
 class Conditions(Frozen):
-    """The card's state while a case was sampled."""
+    """The device's state while a case was sampled."""
 
     lowest_clock_mhz: int | None = None
     memory_clock_mhz: int | None = None
     highest_power_w: float | None = None
     highest_temperature_c: int | None = None
     throttling: list[str] = []
-    other_processes: int | None = None  # where NVML does not tell
+    other_processes: int | None = None  # on a CPU, the cores that they took
 
 
 class Outcome(Frozen):

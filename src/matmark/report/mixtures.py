@@ -1,4 +1,4 @@
-"""Says where figures that are shown as one series come from different software."""
+"""Says where figures that are shown as one series come from different software, or from a device in use."""
 
 import pandas as pd
 
@@ -11,7 +11,7 @@ def _differing(rows: pd.DataFrame, within: list[str], column: str) -> pd.DataFra
 
 
 def mixtures(frame: pd.DataFrame) -> list[str]:
-    """A sentence for each series that mixes drivers, libraries or versions of a kernel."""
+    """A sentence for each series that mixes drivers, libraries or versions of a kernel, or that was disturbed."""
     sentences = []
     kernel = ["kernel", "backend", *frame.columns.intersection(["suite"])]
     for series, rows in frame[frame["status"] == "ok"].groupby("series", sort=False):
@@ -23,4 +23,6 @@ def mixtures(frame: pd.DataFrame) -> list[str]:
         if len(kernels := _differing(rows, kernel, "source_hash")):
             parts.append(f"versions of {listed(sorted(set(kernels['kernel'])))}")
         sentences += [f"{series} mixes {'; and '.join(parts)}."] * bool(parts)
+        if shared := int((rows["other_processes"].fillna(0) > 0).sum()):
+            sentences.append(f"{series} was shared with other processes during {shared} of these cases.")
     return sentences

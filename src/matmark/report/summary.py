@@ -54,7 +54,7 @@ def not_measured(records: Sequence[Record], missing: Sequence[Case] = ()) -> Ite
 def disturbances(records: Sequence[Record]) -> Iterator[tuple[str, str]]:
     conditions = [record.conditions for record in records if record.conditions]
     if shared := sum(bool(each.other_processes) for each in conditions):
-        yield "note", f"another process was on the card during {shared} cases; run with -F when it is free"
+        yield "note", f"another process was on the device during {shared} cases; run with -F when it is free"
     if throttled := [each for each in conditions if each.throttling]:
         causes = ", ".join(sorted({cause for each in throttled for cause in each.throttling}))
         yield "note", f"the card throttled ({causes}) during {len(throttled)} cases"

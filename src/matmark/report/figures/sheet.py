@@ -76,7 +76,7 @@ class Sheet:
     def notes(self) -> list[str]:
         mixed = mixtures(pd.concat([panel.rows for panel in self.panels], ignore_index=True))
         if len(mixed) > _MOST_MIXTURES:
-            mixed[_MOST_MIXTURES - 1 :] = [f"{len(mixed) - _MOST_MIXTURES + 1} more series mix versions or drivers."]
+            mixed[_MOST_MIXTURES - 1 :] = [f"{len(mixed) - _MOST_MIXTURES + 1} more such notes are left out."]
         own = (note for panel in self.panels for note in panel.notes)
         return list(dict.fromkeys([*self.layout.notes, *own, *mixed, *self._view.notes]))
 
