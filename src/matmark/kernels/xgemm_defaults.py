@@ -49,10 +49,10 @@ def _for_a_cpu(value_bytes: int, vector_bytes: int, cores: int, size: int) -> li
 def starting_points(device: DeviceInfo, kernel: str, precision: Precision, size: int) -> list[dict[str, int]]:
     """Those that the device can run, the default first. `kernel` is xgemm or clblast_tuned."""
     value_bytes = VALUE_BYTES[precision]
-    if kernel != "xgemm":  # the fastest known on an H100
-        best = _set(128, 128, 16, 2, 16, 16, 16, 16, 1, 1, 1, 1, 2, 2)
-        narrow = best | {"NWG": 64, "NDIMC": 8}
-        sets = [narrow, best, _MODEST] if precision == "double" else [best, narrow, _MODEST]
+    if kernel != "xgemm":  # good on an H100, and modest enough for others; the database adds the fastest
+        square = _set(128, 128, 16, 2, 16, 16, 16, 16, 1, 1, 1, 1, 2, 2)
+        narrow = square | {"NWG": 64, "NDIMC": 8}
+        sets = [narrow, square, _MODEST] if precision == "double" else [square, narrow, _MODEST]
     elif device.kind == "cpu":
         sets = _for_a_cpu(value_bytes, device.vector_bytes, device.compute_units, size)
     else:
