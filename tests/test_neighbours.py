@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 from builders import spmv_record
+from test_figures import sheets_of
 from test_paper_tables import tables_of
 
 from matmark.measure import neighbours
@@ -41,3 +42,9 @@ def test_only_cores_that_the_kernel_needs_count(monkeypatch, allowed, usable, ot
 def test_a_papers_table_says_that_the_device_was_shared():
     records = [spmv_record("m", "auto"), spmv_record("m", "scipy_csr", conditions=Conditions(other_processes=1))]
     assert "shared with other processes during 1 of" in " ".join(tables_of(records)["speedups-spmv"].notes)
+
+
+def test_a_searchs_own_builders_are_not_reported_as_sharing(shipped):
+    sheets = [sheet for name, sheet in sheets_of(shipped).items() if name.startswith("tuning")]
+    assert any((panel.rows["other_processes"].fillna(0) > 0).any() for sheet in sheets for panel in sheet.panels)
+    assert not [note for sheet in sheets for note in sheet.notes if "shared" in note]

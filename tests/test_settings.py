@@ -177,3 +177,11 @@ def test_an_unpacked_archives_right_hand_side_is_no_matrix_unless_named(tmp_path
         (tmp_path / f"in/fem/{name}.mtx").write_text(header + "1 1\n1\n")
     assert [each.name for each in resolve([entry], [tmp_path])] == ["fem", "fem_large"]
     assert [each.name for each in resolve(["in/fem/fem_b.mtx"], [tmp_path])] == ["fem_b"]
+
+
+def test_namesakes_in_the_working_folder_and_the_shells_are_not_one_file(tmp_path):
+    bases = [tmp_path / "working", tmp_path / "shell"]
+    for base in bases:
+        base.mkdir()
+        (base / "m.mtx").write_text(base.name)
+    assert len({resolve([str(base / "m.mtx")], bases)[0].place for base in bases}) == 2

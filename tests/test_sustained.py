@@ -72,5 +72,17 @@ def test_the_power_is_right_however_long_a_launch_takes(monkeypatch, launch_ms):
         assert Card(launch_ms, phase=phase / 10).sustain(monkeypatch) == EXPECTED
 
 
+@pytest.mark.parametrize("launch_ms", [0.3, 100])
+def test_a_host_that_is_held_up_once_costs_only_that_time(monkeypatch, launch_ms):
+    card, stalls = Card(launch_ms), [0.3]
+
+    def synchronize():
+        Card.synchronize(card)
+        card.sleep(stalls.pop() if card.seconds > 0.7 and stalls else 0)
+
+    card.synchronize = synchronize
+    assert card.sustain(monkeypatch)["sustained_gflops"] == pytest.approx(250 * 1.2 / 1.5, rel=0.05)
+
+
 def test_a_card_that_would_wait_for_the_host_gets_no_figures(monkeypatch):
     assert Card(0.018, host_ms=0.03).sustain(monkeypatch) == {}

@@ -40,22 +40,25 @@ def sustain(trial: Trial, monitor: nvml.Monitor, launch_ms: float, seconds: floa
     if on_card and launch_ms < _BRIEF_MS and not _can_be_kept_busy(trial, launch_ms):
         return {}
     started = now = time.perf_counter()
-    counted_from, launches, batch_seconds, energy = started, 0, 0.0, []
+    counted_from, launches, energy = started, 0, []
+    durations: list[float] = []
     conditions: list[Conditions] = []
     while now - started < seconds or not launches:
         is_counted = now - started >= _SETTLING_SHARE * seconds
+        # The least that this batch should take. One in which the host was held up must not count.
+        busy_until = now + min(*durations[-2:], 2 * batch * launch_ms / 1e3) if durations else now
         for _ in range(batch):
             trial.launch()
         while is_counted and on_card:
             conditions += filter(None, [monitor.read_clock()])
             energy += [(time.perf_counter(), joules) for joules in [monitor.energy_j()] if joules is not None]
             # A long launch outlasts several of the counter's steps.
-            if time.perf_counter() + 3 * _READING_SECONDS > now + batch_seconds:
+            if time.perf_counter() + 3 * _READING_SECONDS > busy_until:
                 break
             time.sleep(_READING_SECONDS)
         trial.backend.synchronize()
-        batch_seconds = time.perf_counter() - now
-        now += batch_seconds
+        durations.append(time.perf_counter() - now)
+        now += durations[-1]
         launches, counted_from = (launches + batch, counted_from) if is_counted else (0, now)
 
     gflops = launches * float(trial.facts["flops"]) / (now - counted_from) / 1e9

@@ -23,6 +23,7 @@ def mixtures(frame: pd.DataFrame) -> list[str]:
         if len(kernels := _differing(rows, kernel, "source_hash")):
             parts.append(f"versions of {listed(sorted(set(kernels['kernel'])))}")
         sentences += [f"{series} mixes {'; and '.join(parts)}."] * bool(parts)
-        if shared := int((rows["other_processes"].fillna(0) > 0).sum()):
+        # A search's trials have its own idle builders beside them.
+        if "stage" not in rows and (shared := int((rows["other_processes"].fillna(0) > 0).sum())):
             sentences.append(f"{series} was shared with other processes during {shared} of these cases.")
     return sentences

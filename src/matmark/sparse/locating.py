@@ -33,19 +33,16 @@ class Locator:
         except (SettingsError, MatrixError, OSError, RuntimeError) as error:
             raise SettingsError(f"matrices: {error}") from None
         distinct = list({(each.name, each.sha256): each for each in found}.values())
-        paths = list(map(self._project_path, distinct))
-        plain = [
-            (each.name, re.sub(f"(?i){COMPRESSED}$", "", path)) for each, path in zip(distinct, paths, strict=True)
-        ]
-        counts = Counter(plain)  # a file and its compressed namesake may both be asked for
+        places = [(each.name, re.sub(f"(?i){COMPRESSED}$", "", self._project_path(each))) for each in distinct]
+        counts = Counter(places)  # a file and its compressed namesake may both be asked for
         return [
-            replace(each, place=key[1] if counts[key] == 1 else path)
-            for each, path, key in zip(distinct, paths, plain, strict=True)
+            replace(each, place=key[1] if counts[key] == 1 else each.source)
+            for each, key in zip(distinct, places, strict=True)
         ]
 
     def _project_path(self, matrix: MatrixInput) -> str:
         path = Path(os.path.normpath(matrix.source))
-        roots = (base.absolute() for base in (self.downloads, *self.bases))
+        roots = (base.absolute() for base in (self.downloads, self.bases[0]))
         return str(next((path.relative_to(root) for root in roots if path.is_relative_to(root)), path))
 
     def _inputs(self, entry: str, bases: Sequence[Path], lists: tuple[Path, ...]) -> Iterator[MatrixInput]:
