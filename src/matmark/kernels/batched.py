@@ -25,4 +25,10 @@ def bind_matmult8(backend: KernelBackend, passes: int, a: Buffer, b: Buffer, c: 
     adjacent = group * per_thread // outputs
     program = build(backend, ("batched.cl",), np.float32, OUTPUTS=outputs, PER_THREAD=per_thread, ADJACENT=adjacent)
     grid = (ceil_div(count, adjacent),), (group,)
-    return in_sequence(*(program.bind("matmult8", *grid, count, each, a, b, c) for each in range(passes)))
+    launch = in_sequence(*(program.bind("matmult8", *grid, count, each, a, b, c) for each in range(passes)))
+    if passes == 1 or backend.name != "cuda":
+        return launch
+    from matmark.devices.cuda_graph import CapturedGraph
+
+    # Launched one by one, the passes have gaps between them whose length differs from process to process.
+    return CapturedGraph(launch).launch
