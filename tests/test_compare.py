@@ -32,8 +32,7 @@ def pairs(shipped):
 def steady(pairs):
     def is_steady(each):
         timing = each.timing
-        is_long = timing.median_ms > 0.04 + 0.01 * (each.case.problem.get("passes", 1) - 1)
-        return timing.clock == "device" and is_long and not each.conditions.throttling
+        return timing.clock == "device" and timing.median_ms > 0.04 and not each.conditions.throttling
 
     return [pair for pair in pairs if all(map(is_steady, pair))]
 
@@ -220,3 +219,20 @@ def test_the_odd_one_out_is_named_among_three_or_more(pairs, steady):
     assert is_odd
     assert f"c (node7) is slower in 1 of {len(first)} cases; {steady[0][0].case.label} takes" in sentence
     assert list(odd_cards([*on_card(first, "a"), *slow])) == []
+
+
+@pytest.mark.parametrize("within", ["", "results"])
+def test_a_working_folders_job_files_are_not_taken_for_records(matmark, tmp_path, within):
+    write_records(tmp_path / "paper/results", [record()])
+    write_records(tmp_path / "results", [record(day=2)])
+    (tmp_path / "paper/results/jobs").mkdir()
+    (tmp_path / "paper/results/jobs/figures.json").write_text("{}")
+    done = matmark("compare", tmp_path / "paper" / within, "local", "--directory", tmp_path)
+    assert (done.exit_code, "Passed over" in done.output) == (0, False)
+
+
+@pytest.mark.parametrize("backend, is_found", [("cuda", True), ("opencl", False)])
+def test_gaps_between_passes_are_allowed_for_only_where_they_are_launched_one_by_one(steady, backend, is_found):
+    base = next(each for each, _ in steady if each.case.problem.get("passes") == 16)
+    base = scaled(base, 0.05 / base.timing.median_ms, case=base.case.model_copy(update={"backend": backend}))
+    assert (base in slower([(base, scaled(base, 1.07)), *steady])) == is_found

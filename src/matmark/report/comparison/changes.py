@@ -58,11 +58,16 @@ class _Timed:
             return "printed" if "published" in clocks else "host"
         return "brief" if self.timings[0].median_ms < BRIEF_MS else "throttled" if self._is_throttled else "steady"
 
+    @property
+    def _launches(self) -> int:
+        """CUDA runs `batched`'s passes as one graph."""
+        return max(1 if each.case.backend == "cuda" else int(each.case.problem.get("passes", 1)) for each in self.pair)
+
     def judged(self, spread: Spread, threshold: float) -> Change:
         if self._is_throttled or self.times_ms[0] < BRIEF_MS:
             threshold = max(threshold, _UNSTEADY_THRESHOLD_PERCENT)
         ratio, least = self.log_ratio, math.log1p(threshold / 100)
-        between = spread.half_width(ratio, min(self.times_ms), int(self.pair[0].case.problem.get("passes", 1)))
+        between = spread.half_width(ratio, min(self.times_ms), self._launches)
         width = math.hypot(between, *map(_within_process, self.timings))
         verdict: Verdict = "unchanged" if abs(ratio) <= max(least, width) else "slower" if ratio > 0 else "faster"
         low, middle, high = (100 * math.expm1(ratio + side * width) for side in (-1, 0, 1))

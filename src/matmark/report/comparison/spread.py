@@ -14,7 +14,7 @@ _MOST_CASES = 300  # all their pairs are looked at
 _OPPOSITE_MARGIN = 2  # one quantile of a few cases is a rough estimate
 _LARGEST_DEVICE_DEVIATION = 0.04  # no GPU has repeated worse
 _WIDEST = math.log(4)  # nor has a shared CPU
-_GAP_JITTER_MS = 0.0003  # by which the gap between two kernels differs from one process to the next
+_GAP_JITTER_MS = 0.0003  # by which the gap between two launches differs from one process to the next
 _QN_FACTOR = 2.2219  # makes Rousseeuw and Croux's Qn the standard deviation of normal data
 
 
