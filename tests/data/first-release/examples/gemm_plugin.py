@@ -1,0 +1,30 @@
+"""A GEMM kernel of your own: ./run snakemake --cores 1 --config suites=xgemm plugins=examples/gemm_plugin.py"""
+
+import numpy as np
+
+from matmark import plugin
+
+# With the macros of portable.h, one source serves CUDA and OpenCL.
+SOURCE = """
+KERNEL void product(int m, int n, int k, IN(real) a, IN(real) b, OUT(real) c) {
+    const int row = GLOBAL_ID / n, column = GLOBAL_ID % n;
+    if (row >= m) return;
+    real sum = 0;
+    for (int step = 0; step < k; ++step) sum += a[row * k + step] * b[step * n + column];
+    c[row * n + column] = sum;
+}
+"""
+THREADS = 128
+
+
+@plugin.gemm("one_thread_each")
+def one_thread_each(device, a, b, c):
+    (m, k), (_, n) = a.shape, b.shape
+    groups = (m * n + THREADS - 1) // THREADS
+    return device.build(text=SOURCE).bind("product", (groups,), (THREADS,), m, n, k, a, b, c)
+
+
+@plugin.gemm("einsum", backend="host", libraries=["numpy"])
+def einsum(device, a, b, c):
+    a, b, c = map(device.array, (a, b, c))
+    return lambda: np.einsum("ik,kj->ij", a, b, out=c)
