@@ -1,12 +1,11 @@
 import os
-import shutil
 import subprocess
 import sys
 
 import pytest
 
-from matmark.devices import discovery, icd, libcuda, probe
-from matmark.devices.info import Machine
+from matmark.devices import discovery, icd, libcuda, pocl, probe
+from matmark.devices.info import Machine, Stack
 from matmark.devices.opencl_listing import OpenclDevice
 from matmark.errors import DeviceError
 from matmark.measure import readiness
@@ -17,8 +16,8 @@ def card(index, capability=(9, 0), uuid=None):
     return libcuda.CudaCard(index, "NVIDIA X", uuid, f"0000:0{index}:00.0", 1 << 34, capability, False)
 
 
-def opencl(index, model="NVIDIA X", uuid="", pci="", is_cpu=False):
-    return OpenclDevice(index, model, is_cpu, uuid, pci, 1 << 34, "3.0", "driver", (), 256, 1 << 15)
+def opencl(index, model="NVIDIA X", uuid="", pci="", is_cpu=False, driver="driver"):
+    return OpenclDevice(index, model, is_cpu, uuid, pci, 1 << 34, "3.0", driver)
 
 
 @pytest.mark.parametrize(
@@ -68,14 +67,35 @@ def test_an_unknown_number_lists_the_devices(machine):
         discovery.select(machine, ["99"])
 
 
-def test_pocl_without_a_linker_gives_advice(cpu, tmp_path, monkeypatch):
-    if "Portable Computing Language 3" not in cpu.stacks["opencl"].driver:
-        pytest.skip("needs the PoCL from PyPI, which calls the system's linker")
-    assert readiness.checked(cpu, ["opencl"]).has("opencl")
-    (tmp_path / "ld").symlink_to(shutil.which("false"))
-    monkeypatch.setenv("COMPILER_PATH", str(tmp_path))
-    monkeypatch.setenv("PATH", str(tmp_path))
-    assert "install binutils" in readiness.checked(cpu, ["opencl"]).stacks["opencl"].problem
+def test_the_installed_pocl_comes_first_and_needs_no_linker_of_the_systems(cpu, monkeypatch):
+    if not cpu.stacks["opencl"].driver.endswith(pocl.VERSION) and not os.environ.get("CI"):
+        pytest.skip("needs `matmark install-pocl`")
+    monkeypatch.setenv("PATH", "")
+    assert readiness.checked(cpu, ["opencl"]).stacks["opencl"].driver == f"Portable Computing Language {pocl.VERSION}"
+
+
+def test_of_several_platforms_the_first_that_works_is_taken(cpu):
+    listed = [opencl((number, 0), f"CPU {number}", is_cpu=True, driver=name) for number, name in enumerate("aab")]
+    (device,) = probe.assemble([], (0, 0), "", listed)
+    assert [each.opencl_index for each in (device, *device.alternatives)] == [(0, 0), (2, 0)]
+    broken = cpu.model_copy(update={"opencl_index": (99, 0), "alternatives": [cpu]})
+    assert readiness.checked(broken, ["opencl"]) == cpu
+
+
+@pytest.mark.parametrize(
+    "kind, driver, fault, advice",
+    [
+        ("cpu", "PoCL 3.0", "error: unknown target CPU 'generic'", "too old for this processor; run `matmark install"),
+        ("cpu", "PoCL 3.0", "it crashed (Aborted); Final linking of kernel twice failed.", "finds no linker"),
+        ("cpu", f"PoCL {pocl.VERSION}", "the kernel does not compile", "install another OpenCL runtime"),
+        ("gpu", "Mesa 24", "the kernel does not compile", "the device's OpenCL driver"),
+    ],
+)
+def test_the_advice_fits_the_error(cpu, monkeypatch, kind, driver, fault, advice):
+    monkeypatch.setattr(readiness, "_fault", lambda *_: fault)
+    device = cpu.model_copy(update={"kind": kind, "stacks": cpu.stacks | {"opencl": Stack(driver=driver)}})
+    problem = readiness.checked(device, ["opencl"]).stacks["opencl"].problem
+    assert advice in problem and fault in problem
 
 
 def test_no_opencl_platform_gives_advice():

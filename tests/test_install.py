@@ -35,6 +35,7 @@ def call(*command, **options):
 def installed(folder, requirement):
     call("uv", "venv", "--python", sys._base_executable, folder / "env")
     call("uv", "pip", "install", "--python", folder / "env", "--constraint", ROOT / "envs/pins.txt", requirement)
+    call(folder / "env/bin/matmark", "install-pocl")
     return folder / "env/bin"
 
 
@@ -49,7 +50,7 @@ def wheel_programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     call("uv", "build", "--out-dir", folder, ROOT)  # by way of the source archive, so that is tried too
     (wheel,) = folder.glob("*.whl")
-    return installed(folder, f"{wheel}[cpu]")
+    return installed(folder, wheel)
 
 
 def test_from_a_wheel(wheel_programs, tmp_path):

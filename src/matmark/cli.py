@@ -80,6 +80,15 @@ def devices() -> None:
 
 
 @app.command()
+def install_pocl() -> None:
+    """Install a current OpenCL runtime for the CPU into this Python environment: 130 MB from conda-forge."""
+    from matmark.devices import pocl
+
+    with _plain_errors():
+        typer.echo(f"PoCL {pocl.VERSION} is in {pocl.install()}")
+
+
+@app.command()
 def spmv(
     file: Annotated[str | None, typer.Argument(help="A Matrix Market file; by default a 512×512 Poisson grid.")] = None,
     value_type: Annotated[

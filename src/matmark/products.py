@@ -34,7 +34,8 @@ _PRECISIONS = {name: precision for precision, name in DTYPE_NAMES.items()}
 def _opened(device: str, backend: BackendChoice) -> tuple[DeviceInfo, Backend]:
     info = discovery.select(discovery.discover(), parse_settings({"device": device}).device)[0]
     name = info.backend_for(backend)
-    return info, Device(readiness.checked(info, [name])).backend(name)  # a broken PoCL would abort the caller
+    info = readiness.checked(info, [name])  # a broken PoCL would abort the caller
+    return info, Device(info).backend(name)
 
 
 def _real_product(backend: Backend, kernel: str, pattern: Pattern, values: Array, x: Array) -> Array:

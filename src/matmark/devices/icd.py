@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -39,7 +40,7 @@ def _ask_loader() -> list[cl.Platform]:
 
 @functools.cache
 def platforms() -> list[cl.Platform]:
-    """In an order that is the same in every process."""
+    """By name, and the newest of one name first: an order that is the same in every process."""
     if _nvidia_is_unregistered():
         with tempfile.TemporaryDirectory() as vendors:
             for path in _registered():
@@ -50,7 +51,7 @@ def platforms() -> list[cl.Platform]:
             del os.environ["OCL_ICD_VENDORS"]
     else:
         found = _ask_loader()
-    return sorted(found, key=lambda platform: (platform.name, platform.version))
+    return sorted(found, key=lambda each: (each.name, [-int(number) for number in re.findall(r"\d+", each.version)]))
 
 
 def devices(platform: cl.Platform) -> list[cl.Device]:

@@ -44,6 +44,7 @@ class DeviceInfo(Frozen):
     architecture: str = ""
     board: str = ""  # AMD's driver gives the architecture as the model, and the card's name here
     clblast: Library | None = None
+    alternatives: list["DeviceInfo"] = []  # the same device through each other OpenCL platform that serves it
 
     def has(self, backend: BackendName) -> bool:
         return not self.stacks[backend].problem

@@ -19,17 +19,24 @@ class OpenclDevice:
     memory_bytes: int
     version: str
     driver: str
-    features: tuple[str, ...]
-    largest_group: int
-    local_memory_bytes: int
     details: dict[str, object] = field(default_factory=dict)  # more of DeviceInfo's fields
 
 
 def _details(device: "cl.Device") -> dict[str, object]:
     import pyopencl as cl
 
+    from matmark.devices import icd
+
     extensions, vector_bytes = device.extensions.split(), 4 * max(1, device.native_vector_width_float)
-    details = {"compute_units": device.max_compute_units, "vector_bytes": vector_bytes, "vendor": device.vendor}
+    supported = {"fp64": "cl_khr_fp64" in extensions, "fp16": icd.has_half(device), "images": device.image_support}
+    details = {
+        "features": [name for name, present in supported.items() if present],
+        "largest_group": device.max_work_group_size,
+        "local_memory_bytes": device.local_mem_size,
+        "compute_units": device.max_compute_units,
+        "vector_bytes": vector_bytes,
+        "vendor": device.vendor,
+    }
     with contextlib.suppress(cl.Error):
         if device.type & cl.device_type.CPU:
             details["architecture"] = f"{platform.machine()}, {8 * vector_bytes}-bit vectors"
@@ -53,11 +60,6 @@ def list_opencl() -> list[OpenclDevice]:
             with contextlib.suppress(cl.Error):
                 if "cl_nv_device_attribute_query" in extensions:
                     pci = f"{device.pci_bus_id_nv:02x}:{device.pci_slot_id_nv >> 3:02x}"
-            supported = {
-                "fp64": "cl_khr_fp64" in extensions,
-                "fp16": icd.has_half(device),
-                "images": bool(device.image_support),
-            }
             found.append(
                 OpenclDevice(
                     index=(platform_index, device_index),
@@ -68,9 +70,6 @@ def list_opencl() -> list[OpenclDevice]:
                     memory_bytes=device.global_mem_size,
                     version=device.version.split()[1],
                     driver=f"{owner.name} {device.driver_version}".strip(),
-                    features=tuple(name for name, present in supported.items() if present),
-                    largest_group=device.max_work_group_size,
-                    local_memory_bytes=device.local_mem_size,
                     details=_details(device),
                 )
             )

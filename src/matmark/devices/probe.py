@@ -4,21 +4,23 @@ import contextlib
 import platform
 import sys
 from pathlib import Path
+from typing import Any
 
-from matmark.devices import libcuda, nvml
+from matmark.devices import libcuda, nvml, pocl
 from matmark.devices.clblast_library import find_clblast
 from matmark.devices.cpu import cpu_card
-from matmark.devices.info import DeviceInfo, Machine, Stack, card_id
+from matmark.devices.info import DeviceInfo, Library, Machine, Stack, card_id
 from matmark.devices.libraries import installed_versions
 from matmark.devices.opencl_listing import OpenclDevice, list_opencl
 from matmark.errors import DeviceError
+from matmark.records.case import BackendName
 from matmark.records.record import Card
 
 _NO_CUDA = "needs CUDA, which this device does not have"
 _NO_OPENCL_GPU = (
     "the card has no OpenCL platform; install the driver's OpenCL library (in a container, the `compute` capability)"
 )
-_NO_OPENCL_CPU = "no OpenCL platform serves the CPU; install PoCL (the `cpu` extra, or `pocl` from conda-forge)"
+_NO_OPENCL_CPU = f"no OpenCL platform serves the CPU; to install PoCL, {pocl.ADVICE}"
 
 
 def _is_same_card(card: libcuda.CudaCard, device: OpenclDevice) -> bool:
@@ -27,41 +29,47 @@ def _is_same_card(card: libcuda.CudaCard, device: OpenclDevice) -> bool:
     return bool(device.pci) and device.pci in card.pci
 
 
-def _without_repeats(devices: list[OpenclDevice]) -> list[OpenclDevice]:
-    """A platform that is registered twice lists its devices twice; two like cards differ in their index."""
-    distinct: dict[object, OpenclDevice] = {}
-    for device in devices:
-        distinct.setdefault((device.uuid, device.pci) if device.uuid else (device.model, device.index[1]), device)
-    return list(distinct.values())
+def _by_device(listed: list[OpenclDevice]) -> list[list[OpenclDevice]]:
+    """Each device's listings, one for each driver. Two like cards differ in their index."""
+    devices: dict[object, dict[str, OpenclDevice]] = {}
+    for each in listed:
+        key = "cpu" if each.is_cpu else (each.uuid, each.pci) if each.uuid else (each.model, each.index[1])
+        devices.setdefault(key, {}).setdefault(each.driver, each)
+    return [list(drivers.values()) for drivers in devices.values()]
+
+
+def _through(device: DeviceInfo, listings: list[OpenclDevice], clblast: Library | None) -> DeviceInfo:
+    """The device with its OpenCL side, from the first of its listings; the others are its alternatives."""
+    variants = [
+        device.model_copy(
+            update={
+                "stacks": device.stacks | {"opencl": Stack(driver=each.driver, libraries=installed_versions("opencl"))},
+                "opencl_index": each.index,
+                "clblast": clblast,
+                **each.details,
+            }
+        )
+        for each in listings
+    ]
+    return variants[0].model_copy(update={"alternatives": variants[1:]}) if variants else device
 
 
 def assemble(
-    cards: list[libcuda.CudaCard], cuda_version: tuple[int, int], nvidia_driver: str, opencl: list[OpenclDevice]
+    cards: list[libcuda.CudaCard],
+    cuda_version: tuple[int, int],
+    nvidia_driver: str,
+    opencl: list[OpenclDevice],
+    clblast: Library | None = None,
 ) -> list[DeviceInfo]:
     """CUDA cards in CUDA's order, other accelerators, then the CPU."""
-    host = cpu_card()
+    host, listed = cpu_card(), _by_device(opencl)
     host_stack = Stack(driver=f"{platform.system()} {platform.machine()}", libraries=installed_versions("host"))
-    opencl = _without_repeats(opencl)
 
-    def describe(card: Card, twin: OpenclDevice | None, cuda: Stack, **details: object) -> DeviceInfo:
-        if twin:
-            opencl_stack = Stack(driver=twin.driver, libraries=installed_versions("opencl"))
-        else:
-            opencl_stack = Stack(problem=_NO_OPENCL_CPU if card is host else _NO_OPENCL_GPU)
-        return DeviceInfo.model_validate(
-            {
-                "card": card,
-                "host": host,
-                "kind": "cpu" if card is host else "gpu",
-                "stacks": {"cuda": cuda, "opencl": opencl_stack, "host": host_stack},
-                "opencl_index": twin.index if twin else None,
-                "features": twin.features if twin else [],
-                "largest_group": twin.largest_group if twin else 1,
-                "local_memory_bytes": twin.local_memory_bytes if twin else 0,
-                **(twin.details if twin else {}),
-                **details,
-            }
-        )
+    def describe(card: Card, listings: list[OpenclDevice], cuda: Stack, **details: Any) -> DeviceInfo:
+        lacking = Stack(problem=_NO_OPENCL_CPU if card is host else _NO_OPENCL_GPU)
+        stacks: dict[BackendName, Stack] = {"cuda": cuda, "opencl": lacking, "host": host_stack}
+        device = DeviceInfo(card=card, host=host, kind="cpu" if card is host else "gpu", stacks=stacks, **details)
+        return _through(device, listings, clblast)
 
     devices = []
     for card in cards:
@@ -76,10 +84,10 @@ def assemble(
             memory_bytes=card.memory_bytes,
             revision="{}.{}".format(*card.capability),
         )
-        twin = next((device for device in opencl if _is_same_card(card, device)), None)
+        twins = [each for listings in listed for each in listings if _is_same_card(card, each)]
         details = {"uuid": card.uuid, "pci": card.pci, "drives_display": card.drives_display}
-        devices.append(describe(identity, twin, cuda, cuda_index=card.index, **details))
-    for device in opencl:
+        devices.append(describe(identity, twins, cuda, cuda_index=card.index, **details))
+    for device, *others in listed:
         if not device.is_cpu and not any(_is_same_card(card, device) for card in cards):
             identity = Card(
                 id=card_id(device.model, device.uuid or f"{platform.node()} {device.model} {device.index[1]}"),
@@ -88,9 +96,9 @@ def assemble(
                 revision=device.version,
             )
             display = sys.platform == "darwin" or _a_screen_is_connected()
-            devices.append(describe(identity, device, Stack(problem=_NO_CUDA), drives_display=display))
-    cpu_twin = next((device for device in opencl if device.is_cpu), None)
-    return [*devices, describe(host, cpu_twin, Stack(problem=_NO_CUDA))]
+            devices.append(describe(identity, [device, *others], Stack(problem=_NO_CUDA), drives_display=display))
+    of_cpu = next((listings for listings in listed if listings[0].is_cpu), [])
+    return [*devices, describe(host, of_cpu, Stack(problem=_NO_CUDA))]
 
 
 def _a_screen_is_connected() -> bool:
@@ -127,17 +135,16 @@ def probe(with_opencl: bool) -> Machine:
             problem = advice
         elif _has_nvidia_hardware():
             notes.append(advice)
-    opencl = []
+    opencl, clblast = [], None
     try:
         opencl = list_opencl() if with_opencl else []
     except ImportError as error:
         notes.append(f"PyOpenCL cannot be imported ({error}); install it again.")
-    devices = assemble(cards, version, nvml.driver_version() if cards else "", opencl)
     try:
         clblast = find_clblast() if opencl else None
-        devices = [each.model_copy(update={"clblast": clblast}) if each.has("opencl") else each for each in devices]
     except DeviceError as error:
         notes.append(str(error))
+    devices = assemble(cards, version, nvml.driver_version() if cards else "", opencl, clblast)
     return Machine(devices=devices, notes=notes, nvidia_problem=problem)
 
 

@@ -1,16 +1,19 @@
 """Tries a device's back ends before any job, so that a broken one gives advice once instead of failing every case."""
 
+import re
 import tempfile
 from collections.abc import Iterable
 
+from matmark.devices import pocl
 from matmark.devices.info import DeviceInfo
 from matmark.errors import DeviceError
 from matmark.measure.messages import as_reason
 from matmark.measure.worker import Worker, WorkerLost
 from matmark.records.case import BackendName
 
-_TASK = "matmark.measure.self_test:copy_something"
+_TASK = "matmark.measure.self_test:double_a_vector"
 _SECONDS = 180
+_LINKING = r"(?i)\blink(er|ing)\b.*fail.*"
 
 
 def _fault(device: DeviceInfo, backend: BackendName) -> str:
@@ -18,15 +21,27 @@ def _fault(device: DeviceInfo, backend: BackendName) -> str:
     with tempfile.TemporaryDirectory() as cache:
         worker = Worker(device, {"POCL_CACHE_DIR": cache})
         try:
-            return as_reason(" ".join(worker.stream(_TASK, backend, silence_seconds=_SECONDS)))
+            fault = " ".join(worker.stream(_TASK, backend, silence_seconds=_SECONDS))
         except WorkerLost as lost:
-            return as_reason(f"it {lost}")
+            fault = f"it {lost}"
         finally:
-            worker.close()
+            printed = worker.close()
+    # PoCL 7 only prints that it could not link, and runs nothing.
+    return as_reason(linking[0] if fault and (linking := re.search(_LINKING, printed)) else fault)
+
+
+def _advice(device: DeviceInfo, fault: str) -> str:
+    if device.kind != "cpu":
+        return "install the device's OpenCL driver again"
+    if re.search(_LINKING, fault):
+        return f"PoCL finds no linker; {pocl.ADVICE}, which brings one"
+    if device.stacks["opencl"].driver.endswith(f" {pocl.VERSION}"):
+        return f"{pocl.ADVICE} again, or install another OpenCL runtime for this processor"
+    return f"it may be too old for this processor; {pocl.ADVICE}"
 
 
 def checked(device: DeviceInfo, backends: Iterable[BackendName]) -> DeviceInfo:
-    """The device without its OpenCL if that is broken. Broken CUDA is an error: nothing may stand in for the card."""
+    """The device on its first OpenCL platform that works, or on none. Broken CUDA is an error: nothing can stand in."""
     wanted = {backend for backend in backends if device.has(backend)}
     if "cuda" in wanted and (fault := _fault(device, "cuda")):
         raise DeviceError(
@@ -34,10 +49,11 @@ def checked(device: DeviceInfo, backends: Iterable[BackendName]) -> DeviceInfo:
             "with `nvidia-smi`, and install the CuPy that suits the driver: delete .venv and use ./run again, or "
             "install matmark's `cuda12` or `cuda13` extra. To measure the CPU instead, ask for device `cpu`."
         )
-    if "opencl" in wanted and (fault := _fault(device, "opencl")):
-        if "Portable Computing Language" in device.stacks["opencl"].driver:
-            advice = "PoCL needs the system's linker; install binutils, gcc and the C library's development files"
-        else:
-            advice = "install the device's OpenCL driver again"
-        return device.without("opencl", f"OpenCL cannot run a kernel: {advice} ({fault})")
-    return device
+    if "opencl" not in wanted:
+        return device
+    problems = []
+    for each in (device, *device.alternatives):
+        if not (fault := _fault(each, "opencl")):
+            return each
+        problems.append(f"{each.stacks['opencl'].driver} cannot run a kernel: {_advice(each, fault)} ({fault})")
+    return device.without("opencl", problems[0])

@@ -6,18 +6,18 @@ import numpy as np
 
 from matmark.devices.backend import upload
 from matmark.devices.device import Device
-from matmark.kernels.limits import Streaming
+from matmark.kernels.program import build
 from matmark.measure import verify
 from matmark.records.case import BackendName
 
 
-def copy_something(device: Device, name: BackendName) -> Iterator[str]:
+def double_a_vector(device: Device, name: BackendName) -> Iterator[str]:
     """Yields what went wrong, if anything did."""
     try:
         backend = device.kernel_backend(name)
-        values = np.arange(4, dtype=np.float32)
-        source, target = upload(backend, values), backend.empty(values.shape, values.dtype)
-        Streaming(items=1, group=1, lanes=4).bind(backend, "copy", source, target)()
-        verify.exact(backend.read(target), values, "a copy")
+        values = np.arange(1, 17, dtype=np.float32)
+        source, target = upload(backend, values), upload(backend, 0 * values)
+        build(backend, ("../measure/self_test.cl",), np.float32).bind("twice", (1,), (1,), source, target)()
+        verify.exact(backend.read(target), 2 * values, "a vector of 16")
     except Exception as error:
         yield f"{type(error).__name__}: {error}"
