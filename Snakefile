@@ -6,37 +6,43 @@ min_version("9.27")
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/report.smk"
 
 
 rule all:
     """Measure what is missing, failed or out of date; build everything; fail if a case is wrong or failed."""
     input:
-        "results/jobs/figures.done",
+        plan.measured(),
+        rules.figures.output,
     log:
         "results/summary.txt",
     localrule: True
     conda:
         CPU_ENVIRONMENT
+    threads: all_cores
     params:
-        bootstrap=invocation.bootstrap,
-        plan=lambda wildcards: invocation.plan_json(),
-        work=str(invocation.folder),
-        aloud=invocation.is_module,  # a module's handlers do not run
-    message:
-        "Judging the cases that were asked for"
+        bootstrap=plan.bootstrap,
+        plan=lambda wildcards, input: plan.plan.model_dump_json(),
+        selection=plan.selection,
+        aloud=plan.is_module,  # a module's handlers do not run
     script:
-        "workflow/scripts/conclude.py"
+        SCRIPTS / "conclude.py"
 
 
+include: "workflow/rules/self_test.smk"
 include: "workflow/rules/fetch.smk"
-include: "workflow/rules/measure.smk"
 include: "workflow/rules/cluster.smk"
-include: "workflow/rules/report.smk"
+
+
+# workflow/rules/gemm.smk and so on: a rule that measures, and a target with the suite's name.
+for suite in SUITES.values():
+
+    include: suite.rule_file
 
 
 onsuccess:
-    invocation.show_summary()
+    plan.show_summary()
 
 
 onerror:
-    invocation.salvage()
+    plan.show_summary(has_failed=True)

@@ -4,8 +4,9 @@
 device: 0 # numbers from `matmark devices`, `all` or `cpu`
 backend: auto # `cuda` or `opencl` for the kernels that run on both
 run: local # the name that measurements are stored under
+measure: true # false: no target measures, and results are built from the stored records
 
-suites: all # limits, gemm, tensor, xgemm, spmv, batched, graphs
+suites: all # limits, gemm, tensor, tuning, xgemm, spmv, batched, graphs
 kernels: all # names or globs, such as `csr_*`
 plugins: # Python files with kernels of your own; see docs/plugins.md
 precisions: [half, single, double]

@@ -7,9 +7,9 @@ import sys
 import time
 import tracemalloc
 
-from matmark.sparse.formats import Pattern
 from matmark.sparse.generate import generate
 from matmark.sparse.inputs import parse_generated
+from matmark.suites.spmv.layouts.formats import Pattern
 
 for name in sys.argv[1:]:
     matrix = generate(*parse_generated(name))

@@ -21,10 +21,11 @@ from cuda import bench
 
 from matmark.devices.backend import Launch, upload
 from matmark.devices.cuda import CudaBackend
-from matmark.kernels.cublas import bind_cublas
+from matmark.libraries.cublas import bind_cublas
 from matmark.measure.clocks import clock_for
 from matmark.measure.sampler import LONGEST_REST_MS
-from matmark.records.case import DTYPE_NAMES, Case
+from matmark.records.case import Case
+from matmark.records.precision import PRECISIONS
 from matmark.records.store import Store
 from matmark.suites.dense import DenseProblem
 
@@ -48,9 +49,9 @@ def benchmark_of(
 ) -> Callable[[Any], None]:
     def benchmark(state: Any) -> None:
         m, n, k = case.shape or ()
-        problem = DenseProblem(m, n, k, DTYPE_NAMES[case.precision], alpha=1, beta=0.5)
+        problem = DenseProblem(m, n, k, PRECISIONS[case.precision].dtype, alpha=1, beta=0.5)
         a, b, c = (upload(backend, operand) for operand in problem.operands)
-        launch = bind_cublas(str(case.problem["mode"]), a, b, c, problem.alpha, problem.beta)
+        launch = bind_cublas(backend, str(case.problem["mode"]), a, b, c, problem.alpha, problem.beta)
         after_writing_ms[case.label] = median_after_writing_ms(backend, launch, rest_ms)
 
         def sample(_: object, timer: Any) -> None:

@@ -1,4 +1,4 @@
-"""Small records, requests and orders for tests."""
+"""Small records, requests and jobs for tests."""
 
 import hashlib
 from collections import defaultdict
@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from matmark.jobs.order import Order
 from matmark.measure.group import Budget
-from matmark.pipeline.plan import request_for
+from matmark.planning.job import Job
+from matmark.planning.plan import Planner
+from matmark.planning.snakemake_call import Call
 from matmark.records.case import Case
 from matmark.records.record import Card, Record, Timing
+from matmark.records.store import Store
 from matmark.settings import parse_settings
 from matmark.tuning.database import editing
 from matmark.tuning.entry import Entry
@@ -36,22 +38,18 @@ def record(time_ms=1.0, day=1, status="ok", case=None, **fields):
     return Record(**defaults | fields)
 
 
-def request(folder=None, **settings):
-    return request_for(parse_settings(settings), [folder or Path()])
+def planner(folder=None, call=None, **settings):
+    return Planner(parse_settings(settings), [folder or Path()], Store(folder or Path()), call or Call())
 
 
-def order(device, suite, budget=BUDGET, tune_seconds=0, forced=False, folder=None, **settings):
-    return Order(
-        run="local",
-        label=device.card.id,
-        device=device,
-        suite=suite,
-        name="job",
-        request=request(folder, **settings),
-        budget=budget,
-        tune_seconds=tune_seconds,
-        forced=forced,
-    )
+def request(folder=None, suite="spmv", **settings):
+    return planner(folder, **settings).request_for(suite)
+
+
+def job_on(device, suite, budget=BUDGET, tune_seconds=0, forced=False, folder=None, **settings):
+    wanted = request(folder, suite, tune_seconds=tune_seconds, **settings)
+    wanted = wanted.model_copy(update={"budget": budget, "forced": forced})
+    return Job(run="local", suite=suite, wildcards=(), request=wanted).on(device)
 
 
 def without_job(records):

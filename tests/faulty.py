@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from matmark.kernels import sources
+from matmark.kernels.program import PORTABLE
 from matmark.suites.dense import DenseProblem
 
 SOURCE = """
@@ -64,7 +64,7 @@ class FaultyBench:
 
         def bind(a, b, c, alpha, beta):
             defines = {"REAL_BYTES": c.dtype.itemsize, "FAULT": FAULTS[case.kernel]}
-            program = backend.build(sources.read("portable.h") + SOURCE, defines)
+            program = backend.build(PORTABLE.read_text() + SOURCE, defines)
             (m, k), n = a.shape, b.shape[1]
             return program.bind("product", (m,), (n,), n, k, c.dtype.type(beta), a, b, c)
 

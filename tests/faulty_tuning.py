@@ -6,8 +6,9 @@ import time
 
 import numpy as np
 
-from matmark.kernels.xgemm import bind_xgemm
 from matmark.suites.xgemm import bench
+from matmark.suites.xgemm.declaration import SUITE
+from matmark.suites.xgemm.launcher import bind_xgemm
 from matmark.tuning import screening
 
 FAULTS = {
@@ -28,7 +29,7 @@ SET |= {"SA": 1, "SB": 0, "STRM": 0, "STRN": 0, "VWM": 8, "VWN": 1, "PACK": 0, "
 PRESENT = SET | {"KWI": 60}
 
 
-def faulty_binder(device, case):
+def faulty_binder(device, case, _plugins=""):
     backend = device.kernel_backend("opencl")
     fault = next((name for name, value in FAULTS.items() if value == case.parameters["KWI"]), "present")
 
@@ -56,10 +57,10 @@ def faulty_binder(device, case):
 
         return launch
 
-    return bind
+    return SUITE.kernel("xgemm"), bind, {}
 
 
 if os.environ.get("PYOPENCL_NO_CACHE"):  # only in a worker
-    bench.binder = screening.binder = faulty_binder
+    SUITE.bind = faulty_binder
 
 XgemmBench, ScreeningBench = bench.XgemmBench, screening.ScreeningBench

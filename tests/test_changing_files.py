@@ -3,10 +3,10 @@
 import gzip
 
 import pytest
-from builders import order
+from builders import job_on
 
-from matmark.jobs.job import as_record
-from matmark.jobs.ledger import Ledger
+from matmark.planning.measuring import as_record
+from matmark.planning.pending_cases import PendingCases
 from matmark.records.record import Outcome, Timing
 from matmark.records.store import RecordWriter, Store
 from matmark.report.comparison.pairing import pair_cases
@@ -31,13 +31,13 @@ def run(cpu):
     """Stores what is pending. Gives its count, the cases asked for, the records that figures show, and their notes."""
 
     def run(folder):
-        job = order(cpu, "spmv", folder=folder, matrices="in", kernels="auto", precisions="double")
+        job = job_on(cpu, "spmv", folder=folder, matrices="in", kernels="auto", precisions="double")
         store, writer = Store(folder / "results"), RecordWriter(folder / "results", job.run, job.label, "spmv")
-        pending = [case for group in Ledger(store).pending(job) for case in group.cases]
+        pending = [case for group in PendingCases(store).of(job) for case in group.cases]
         for case in pending:
             writer.append(as_record(job, Outcome(case=case, status="ok", timing=TIMING)))
-        assert Ledger(store).pending(job) == []
-        asked = [case.key for group in Ledger(store).groups(job) for case in group.cases]
+        assert PendingCases(store).of(job) == []
+        asked = [case.key for group in job.groups() for case in group.cases]
         return len(pending), asked, *newest_versions(store.read().records)
 
     return run

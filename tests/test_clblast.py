@@ -3,13 +3,11 @@
 import os
 
 import pytest
-from builders import BUDGET, order
+from builders import BUDGET, job_on
 
 from matmark.devices.clblast_library import find_clblast
 from matmark.errors import DeviceError
-from matmark.jobs.ledger import Ledger
 from matmark.measure.runner import Runner
-from matmark.records.store import Store
 
 
 @pytest.fixture
@@ -21,7 +19,7 @@ def library(monkeypatch):
 
 
 def groups(device, folder, **settings):
-    return Ledger(Store(folder)).groups(order(device, "xgemm", kernels="xgemm,clblast*", **settings))
+    return job_on(device, "xgemm", kernels="xgemm,clblast*", **settings).groups()
 
 
 def kernels(*arguments, **settings):

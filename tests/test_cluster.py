@@ -1,14 +1,13 @@
 """Targets, allocations and what a node does, without a Slurm."""
 
 import pytest
-from builders import record
+from builders import planner, record
 
-from matmark.cluster import node, slurm
 from matmark.devices import discovery
 from matmark.devices.info import Machine
 from matmark.errors import SettingsError
-from matmark.pipeline.plan import Circumstances, make_plan
-from matmark.pipeline.verdict import allocation_stem, judge
+from matmark.planning.cluster import node, slurm
+from matmark.planning.verdict import judge
 from matmark.records.record import Card
 from matmark.records.store import RecordWriter, Store
 from matmark.settings import parse_settings
@@ -16,16 +15,20 @@ from matmark.settings import parse_settings
 SMALL = {"suites": "limits", "kernels": "fma", "precisions": "single", "sample_seconds": 0}
 
 
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def plan_for(folder, targets, **settings):
-    return make_plan(parse_settings({"targets": targets, **settings}), Circumstances([folder]), Store(folder))
+    return planner(folder, targets=targets, **settings).add(parse_settings(settings).suites)
 
 
 def run_on(machine, allocation, folder, monkeypatch):
     monkeypatch.setattr(discovery, "discover", lambda: machine)
     problems = node.work_through(allocation, folder)
-    receipt = allocation_stem(folder / "work", allocation).with_suffix(".done")
-    receipt.parent.mkdir(parents=True, exist_ok=True)
-    receipt.write_text("\n".join(problems))
+    allocation.receipt.parent.mkdir(parents=True, exist_ok=True)
+    allocation.receipt.write_text("\n".join(problems))
     return problems
 
 
@@ -55,7 +58,7 @@ def test_a_targets_keys_become_slurms_resources(tmp_path):
         "constraint": "a&b",
         "slurm_extra": f"--deadline=now+{runtime + 10}minutes --nodelist=n1 --reservation=r",
     }
-    assert (len(allocation.tasks), 15 < runtime < 120, 4096 < memory < 8192) == (22, True, True)
+    assert (len(allocation.jobs), 15 < runtime < 120, 4096 < memory < 8192) == (25, True, True)
 
 
 def test_time_and_memory_follow_the_input_and_long_work_is_split(tmp_path):
@@ -66,7 +69,7 @@ def test_time_and_memory_follow_the_input_and_long_work_is_split(tmp_path):
     assert needs(10)["mem_mb"] > 5 * needs(0.1)["mem_mb"]
     assert needs(10)["runtime"] > 2 * needs(0.1)["runtime"]
     allocations = plan_for(tmp_path, {"t": {}}, suites="xgemm", tune_seconds=3600).allocations
-    assert [[task.suite for task in each.tasks] for each in allocations] == [["tuning", "xgemm"]] * 3
+    assert [[job.suite for job in each.jobs] for each in allocations] == [["tuning", "xgemm"]] * 3
 
 
 @pytest.mark.parametrize(
@@ -102,7 +105,7 @@ def test_counting_a_nodes_gpus(resources, model, count):
 def test_a_target_never_falls_back_to_the_cpu(cpu, tmp_path, monkeypatch):
     plan = plan_for(tmp_path, {"t": {}}, **SMALL)
     run_on(Machine(devices=[cpu]), plan.allocations[0], tmp_path, monkeypatch)
-    summary, well = judge(plan, tmp_path, tmp_path / "work")
+    summary, well = judge(plan, tmp_path)
     assert not well
     assert "never falls back to the CPU" in summary
     assert Store(tmp_path).read().records == []
@@ -138,7 +141,7 @@ def test_a_card_short_of_memory_is_named_not_counted_and_tried_again(cpu, tmp_pa
     if cpu.card.memory_bytes > 100 << 30:
         pytest.skip("needs a machine that cannot hold two billion entries")
     run_on(with_cards(cpu, "a"), plan.allocations[0], tmp_path, monkeypatch)
-    summary, well = judge(plan, tmp_path, tmp_path / "work")
+    summary, well = judge(plan, tmp_path)
     assert not well
     assert "0 of 1 measured" in summary and "GiB of the host's" in summary
     assert len(plan_for(tmp_path, {"fleet": {"hosts": "n1"}}, **settings).allocations) == 1
@@ -156,15 +159,15 @@ def test_a_fleet_counts_its_cards_and_returns_only_for_those_it_lacks(cpu, tmp_p
     plan = plan_for(tmp_path, targets, **SMALL)
     assert [each.resources["gres"] for each in plan.allocations] == ["gpu:2"] * 3
     for allocation, cards in zip(plan.allocations, (["a", "b"], ["c"]), strict=False):  # n3 never starts
-        monkeypatch.setenv("SLURMD_NODENAME", allocation.site.host)
+        monkeypatch.setenv("SLURMD_NODENAME", allocation.target.host)
         run_on(with_cards(cpu, *cards), allocation, tmp_path, monkeypatch)
-    summary, well = judge(plan, tmp_path, tmp_path / "work")
+    summary, well = judge(plan, tmp_path)
     assert not well
     for line in ("3 of 6 measured", "fleet@n2: only 1 of its 2 GPUs answer", "fleet@n3: its job was refused"):
         assert line in summary
     places = {(each.device, each.card.host, each.card.pci) for each in Store(tmp_path).read().records}
     assert places == {("a", "n1", "pci-a"), ("b", "n1", "pci-b"), ("c", "n2", "pci-c")}
-    assert [each.site.host for each in plan_for(tmp_path, targets, **SMALL).allocations] == ["n2", "n3"]
+    assert [each.target.host for each in plan_for(tmp_path, targets, **SMALL).allocations] == ["n2", "n3"]
 
 
 def test_targets_and_slurm_go_together(tmp_path, snakemake):

@@ -5,15 +5,13 @@ import random
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from builders import on_card, order, record, scaled, spmv_record, write_records
+from builders import job_on, on_card, record, scaled, spmv_record, write_records
 
-from matmark.jobs.job import as_record
-from matmark.jobs.ledger import Ledger
-from matmark.pipeline.plan import Plan
-from matmark.pipeline.verdict import judge
+from matmark.planning.measuring import as_record
+from matmark.planning.plan import Plan
+from matmark.planning.verdict import judge
 from matmark.records.absence import Absence, write_absences
 from matmark.records.record import Conditions, Outcome
-from matmark.records.store import Store
 from matmark.report.comparison.changes import judge_pairs
 from matmark.report.comparison.odd_cards import odd_cards
 from matmark.report.comparison.pairing import pair_cases
@@ -190,8 +188,8 @@ def test_a_card_whose_job_ended_before_its_first_record_is_lost(compare, tmp_pat
 
 
 def test_a_forced_job_that_never_ran_does_not_pass_on_its_old_records(compare, cpu, tmp_path):
-    results, job = tmp_path / "results", order(cpu, "limits", forced=True, kernels="copy")
-    (case,) = Ledger(Store(results)).groups(job)[0].cases
+    results, job = tmp_path / "results", job_on(cpu, "limits", forced=True, kernels="copy")
+    (case,) = job.groups()[0].cases
     write_records(results, [as_record(job, Outcome(case=case, status="ok", timing=record().timing))])
     before, plan = datetime.now(UTC), Plan(run="local", orders=[job])
     assert not judge(plan, results, tmp_path / "work")[1]

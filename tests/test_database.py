@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from matmark.cli import app
 from matmark.errors import DatabaseError
-from matmark.kernels.xgemm_parameters import NAMES, completed, fault
+from matmark.suites.xgemm.parameters import NAMES, completed, fault
 from matmark.tuning.clblast_files import read_tuner_file
 from matmark.tuning.database import SHIPPED, Contents, Database, editing
 from matmark.tuning.defaults import default_of, median_set

@@ -58,18 +58,24 @@ def count(files):
     return sum(content.count(b"\n") for content in files.values())
 
 
+def cases_logged(folder):
+    return sum(len(re.findall(r"\[\d+/\d+\]", log.read_text())) for log in folder.glob("results/jobs/*/gemm/*/*.log"))
+
+
 def test_kill_at_twenty_moments(tmp_path):
     arguments = (*NO_FIGURES, "--config", *QUICK)
     started = time.monotonic()
     finish(start(tmp_path / "undisturbed", *arguments))
     seconds, chance, folder, cut_short = time.monotonic() - started, random.Random(9), tmp_path / "killed", 0
     for moment in range(20):
+        for log in folder.glob("results/jobs/**/*.log"):
+            log.unlink()
         before, process = record_files(folder), start(folder, "-F", *arguments)
         time.sleep(seconds * (moment + chance.random()) / 20)
         with contextlib.suppress(ProcessLookupError):
             (os.killpg if moment % 2 else os.kill)(process.pid, signal.SIGKILL)  # a lone kill leaves its job running
-        announced = len(re.findall(r"\[\d+/\d+\]", process.communicate(timeout=120)[0]))
-        after = record_files(folder)
+        process.communicate(timeout=120)
+        announced, after = cases_logged(folder), record_files(folder)
         assert kept(before, after)
         assert count(after) - count(before) >= announced
         assert Store(folder / "results").read().problems == []
@@ -84,7 +90,9 @@ def test_ctrl_c_blames_no_case_and_the_same_command_resumes(tmp_path):
     process = start(
         tmp_path, *arguments, "sample_seconds=0.3", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     )
-    assert any("[2/20]" in line for line in process.stdout)
+    while cases_logged(tmp_path) < 2:
+        assert process.poll() is None
+        time.sleep(0.02)
     family = psutil.Process(process.pid).children(recursive=True)
     os.killpg(process.pid, signal.SIGINT)
     process.communicate(timeout=60)
@@ -114,7 +122,7 @@ def test_a_fresh_clone_changed_code_and_a_failing_rerun_destroy_no_record(tmp_pa
     for name in (".snakemake", "results/jobs", "results/tables"):
         shutil.rmtree(folder / name)
     assert statuses_after_a_run() == (1, ["ok"])
-    launcher = clone / "src/matmark/kernels/host.py"
+    launcher = clone / "src/matmark/libraries/numpy_blas.py"
     launcher.write_text(launcher.read_text().replace("np.add(", "np.subtract("))
     assert statuses_after_a_run() == (2, ["wrong"])
     launcher.write_text(launcher.read_text().replace("np.subtract(", "np.add("))
@@ -215,7 +223,7 @@ def test_another_process_on_the_card_is_noted(monkeypatch, tmp_path):
     shared = record(conditions=nvml.worst([nvml.Monitor("1" * 32).read()]), facts={"bytes": 1})
     assert (shared.conditions.other_processes, shared.conditions.lowest_clock_mhz) == (1, None)
     result = summary.DeviceResult("local", "card-1", shared.card, records=[shared])
-    assert "another process was on the device" in summary.summarise([result], datetime.now(UTC), [], tmp_path)
+    assert "another process was on the device" in summary.summarise([result], datetime.now(UTC), [], [], tmp_path)
 
 
 @pytest.mark.gpu

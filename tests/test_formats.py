@@ -9,9 +9,10 @@ from scipy import sparse
 
 from matmark.errors import Refused, Unsupported
 from matmark.records.store import Store
-from matmark.sparse import cusp, generate
-from matmark.sparse.formats import Pattern
+from matmark.sparse import generate
 from matmark.suites.spmv import operands
+from matmark.suites.spmv.layouts import cusp
+from matmark.suites.spmv.layouts.formats import Pattern
 
 
 def with_lengths(lengths):

@@ -10,18 +10,20 @@ from scipy import sparse
 from matmark.devices.backend import Traits, upload
 from matmark.devices.host import HostBackend
 from matmark.errors import BuildError, Unsupported
-from matmark.kernels import sources, tensor
-from matmark.kernels.batched import bind_matmult8
-from matmark.kernels.chain import Chain
-from matmark.kernels.device_matrix import DeviceMatrix
-from matmark.kernels.limits import FmaChains, Streaming
-from matmark.kernels.narrow import bind_conversion
-from matmark.kernels.spmv_dispatch import bind_spmv, format_of
+from matmark.kernels.program import PORTABLE, beside, build
+from matmark.measure import self_test
 from matmark.measure.clocks import TimingKernels
-from matmark.sparse.cusp import KERNEL_FORMATS
-from matmark.sparse.formats import Pattern
 from matmark.sparse.generate import generate
-from matmark.suites.gemm import ROUTES
+from matmark.suites.batched.matmult8 import bind_matmult8
+from matmark.suites.gemm.declaration import ROUTES
+from matmark.suites.gemm.narrow import bind_conversion
+from matmark.suites.graphs.chain import Chain
+from matmark.suites.limits.launchers import FmaChains, Streaming
+from matmark.suites.spmv.device_matrix import DeviceMatrix
+from matmark.suites.spmv.dispatch import bind_spmv, format_of
+from matmark.suites.spmv.layouts.cusp import KERNEL_FORMATS
+from matmark.suites.spmv.layouts.formats import Pattern
+from matmark.suites.tensor import launchers as tensor
 
 pytestmark = pytest.mark.nvrtc
 
@@ -89,8 +91,10 @@ def test_every_kernel_compiles(compile_for, architecture):
     for passes in (1, 4, 16):
         bind_matmult8(backend, passes, square, square, square)
     Chain(backend, 2).bind_launches()
+    build(backend, beside(self_test.__file__, "self_test.cl"), np.float32).bind("twice")
     written = re.findall(
-        r"KERNEL void (?:__\w+__\(.*?\)\s+)*(\w+)", "".join(path.read_text() for path in sources.FOLDER.glob("*.c[lu]"))
+        r"KERNEL void (?:__\w+__\(.*?\)\s+)*(\w+)",
+        "".join(path.read_text() for path in PORTABLE.parents[1].rglob("*.c[lu]")),
     )
     assert set(written) - backend.bound == {75: {"mma", "tuned"}, 90: set()}.get(architecture, {"tuned"})
 

@@ -3,12 +3,11 @@
 import shutil
 
 import pytest
-from builders import order, record_files, request, table
+from builders import job_on, record_files, request, table
 from conftest import ROOT
 
 from matmark.errors import SettingsError
-from matmark.jobs.job import carry_out
-from matmark.jobs.progress import Progress
+from matmark.planning.measuring import carry_out
 from matmark.records.store import Store
 
 SMALL = {"sizes": "33x17x9", "matrices": "generated:powerlaw:0.001", "precisions": "single"}
@@ -40,7 +39,7 @@ def kernel(form=GEMM, name="mine", body="c[:] = a @ b", options=""):
 
 
 def measured(device, suite, folder, **settings):
-    carry_out(order(device, suite, folder=folder, **SMALL | settings), folder, Progress("test"))
+    carry_out(job_on(device, suite, folder=folder, **SMALL | settings), folder)
     return {each.case.kernel: each for each in Store(folder).read().records}
 
 
@@ -112,9 +111,9 @@ def test_two_plugins_keep_their_modules_of_one_name_apart(cpu, tmp_path):
         (tmp_path / version / "impl.py").write_text(f"FACTOR = {factor}")
         text = kernel(name=version, body="import impl; c[:] = impl.FACTOR * a @ b", options=", sources='.'")
         (tmp_path / version / "p.py").write_text(f"{HEAD}import impl{text}")
-    job = order(cpu, "xgemm", folder=tmp_path, plugins="v1/p.py,v2/p.py", kernels="v?", **SMALL)
+    job = job_on(cpu, "xgemm", folder=tmp_path, plugins="v1/p.py,v2/p.py", kernels="v?", **SMALL)
     (tmp_path / "v1/results/jobs/log").write_text("no source")
-    carry_out(job, tmp_path, Progress("test"))
+    carry_out(job, tmp_path)
     assert {each.case.kernel: each.status for each in Store(tmp_path).read().records} == {"v1": "ok", "v2": "wrong"}
 
 
@@ -140,10 +139,10 @@ def test_the_hash_follows_the_file_its_sources_and_its_libraries(tmp_path):
     for file, text in zip(files, [*texts, "Name: mine\nVersion: 1", ""], strict=True):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text)
-    hashes = [request(tmp_path, plugins="p.py").plugins[0].source_hash]
+    hashes = [request(tmp_path, plugins="p.py").plugins[0].digest]
     for file in files:
         file.write_text(file.read_text() + "1")
-        hashes.append(request(tmp_path, plugins="p.py").plugins[0].source_hash)
+        hashes.append(request(tmp_path, plugins="p.py").plugins[0].digest)
     assert (len(set(hashes)), hashes[-1]) == (5, hashes[-2])
 
 

@@ -6,21 +6,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from builders import BUDGET, order, record, request
+from builders import BUDGET, job_on, record
 
 from matmark.devices.backend import upload
 from matmark.devices.device import Device
 from matmark.devices.host import HostBackend
-from matmark.jobs.job import as_record
-from matmark.kernels.narrow import bind_route
 from matmark.measure.runner import Runner
+from matmark.planning.measuring import as_record
 from matmark.records.case import Case
 from matmark.report.figures.errors import on_frontier
 from matmark.report.gemm_text import gemm_report
 from matmark.report.summary import DeviceResult, summarise
-from matmark.suites.catalog import wanted_groups
 from matmark.suites.dense import DenseProblem
-from matmark.suites.gemm import ROUTES, arithmetic
+from matmark.suites.gemm import arithmetic
+from matmark.suites.gemm.declaration import ROUTES
+from matmark.suites.gemm.narrow import bind_route
 
 
 def kept_bits(bits, rounds):
@@ -68,7 +68,7 @@ def test_the_probe_does_not_guess():
 
 def measured(device, **settings):
     with Runner(device, BUDGET) as runner:
-        return [each for group in wanted_groups("gemm", request(**settings), device) for each in runner.measure(group)]
+        return [each for group in job_on(device, "gemm", **settings).groups() for each in runner.measure(group)]
 
 
 def test_only_the_largest_size_is_sustained_and_a_cpu_has_only_a_rate(cpu):
@@ -78,7 +78,7 @@ def test_only_the_largest_size_is_sustained_and_a_cpu_has_only_a_rate(cpu):
         [],
         ["sustained_gflops"],
     ]
-    job = order(cpu, "gemm")
+    job = job_on(cpu, "gemm")
     now_largest = small.case.model_copy(update={"sustain_seconds": 0.05})
     assert not job.is_current(as_record(job, small), now_largest)
     assert job.is_current(as_record(job, large), large.case.model_copy(update={"sustain_seconds": None}))
@@ -141,7 +141,9 @@ def test_reports_say_where_a_mode_ran_something_else():
         row("FAST_TF32", 64, "tf32"),
         row("", 64, "fp16", "narrow_fp16"),
     ]
-    summary = summarise([DeviceResult("local", "card-1", rows[0].card, records=rows)], datetime.now(UTC), [], Path())
+    summary = summarise(
+        [DeviceResult("local", "card-1", rows[0].card, records=rows)], datetime.now(UTC), [], [], Path()
+    )
     assert summary.count("did not run") == 1
     assert "single FAST_16F did not run fp16, but fp32 at 32 and tf32 at 64" in summary
     assert gemm_report(rows).splitlines()[-4:] == [

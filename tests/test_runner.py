@@ -1,19 +1,19 @@
 """The checks can fail, and a bad kernel costs its own case alone."""
 
 import pytest
-from builders import BUDGET, order, record
+from builders import BUDGET, job_on, record
 
-from matmark.jobs.ledger import Ledger
 from matmark.measure.forecast import Forecast
 from matmark.measure.group import Group
 from matmark.measure.messages import as_reason
 from matmark.measure.runner import Runner
-from matmark.records.case import DTYPE_NAMES, Case
+from matmark.records.case import Case
+from matmark.records.precision import PRECISIONS
 
 
 def outcomes_of(device, backend, kernels, precision="single", k=64, budget=BUDGET):
     cases = [Case(suite="test", backend=backend, kernel=kernel, precision=precision) for kernel in kernels]
-    operands = {"m": 16, "n": 32, "k": k, "dtype": DTYPE_NAMES[precision]}
+    operands = {"m": 16, "n": 32, "k": k, "dtype": PRECISIONS[precision].dtype}
     with Runner(device, budget) as runner:
         outcomes = list(runner.measure(Group(bench="faulty:FaultyBench", operands=operands, cases=cases)))
     assert sorted(outcome.case.kernel for outcome in outcomes) == sorted(kernels)
@@ -61,9 +61,7 @@ def test_a_hang_costs_one_case(place):
 
 def measured(device, suite, budget=BUDGET, **settings):
     with Runner(device, budget) as runner:
-        return [
-            each for group in Ledger(None).groups(order(device, suite, **settings)) for each in runner.measure(group)
-        ]
+        return [each for group in job_on(device, suite, **settings).groups() for each in runner.measure(group)]
 
 
 def test_a_lone_large_case_is_skipped_on_the_word_of_a_pilot(cpu):

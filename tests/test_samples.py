@@ -5,25 +5,26 @@ import shutil
 
 import numpy as np
 import pytest
-from builders import BUDGET, record, request
+from builders import BUDGET, job_on, record
 
 from matmark.devices.backend import upload
 from matmark.devices.device import Device
 from matmark.errors import Unsupported, Wrong
-from matmark.kernels import chain, tensor
-from matmark.kernels.batched import bind_matmult8, from_streams, to_streams
 from matmark.measure.runner import Runner
 from matmark.records.case import Case
 from matmark.records.record import Card
 from matmark.report.graph_drawings import write_graphs
 from matmark.report.sample_texts import tensor_report
 from matmark.suites.batched import bench as batched_bench
-from matmark.suites.catalog import wanted_groups
+from matmark.suites.batched import matmult8
+from matmark.suites.batched.matmult8 import bind_matmult8, from_streams, to_streams
+from matmark.suites.graphs import chain
 from matmark.suites.graphs.bench import GraphsBench
+from matmark.suites.tensor import launchers as tensor
 
 
 def first_group(suite, device, backend):
-    return wanted_groups(suite, request(backend=backend), device)[0]
+    return job_on(device, suite, backend=backend).groups()[0]
 
 
 def measured(suite, place):
@@ -121,8 +122,9 @@ def test_a_wrong_matmult8_is_caught(cpu, monkeypatch, swapped, operands):
     def bind(backend, passes, *buffers):
         return bind_matmult8(backend, passes, *(buffers[index] for index in swapped))
 
-    monkeypatch.setattr(batched_bench, "bind_matmult8", bind)
-    trial = batched_bench.BatchedBench(Device(cpu), 5000).prepare(first_group("batched", cpu, "auto").cases[0])
+    case = first_group("batched", cpu, "auto").cases[0]
+    monkeypatch.setattr(matmult8, "bind_matmult8", bind)
+    trial = batched_bench.BatchedBench(Device(cpu), 5000).prepare(case)
     with pytest.raises(Wrong, match=operands):
         trial.check_exact()
     with pytest.raises(Wrong):

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from builders import as_gpu
 
-from matmark.kernels.xgemm_defaults import starting_points
-from matmark.kernels.xgemm_parameters import ALL_NAMES, NAMES, fault, group_threads
-from matmark.records.case import PRECISIONS
+from matmark.records.precision import PRECISIONS
+from matmark.suites.xgemm.defaults import starting_points
+from matmark.suites.xgemm.parameters import ALL_NAMES, NAMES, fault, group_threads
 from matmark.tuning import model
 from matmark.tuning.replay import Sweep
 from matmark.tuning.size_classes import SIZES, size_class

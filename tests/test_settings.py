@@ -4,11 +4,12 @@ import pytest
 from conftest import ROOT
 
 from matmark.errors import SettingsError
-from matmark.report.columns import SUITE_COLUMNS, columns_of
+from matmark.report.columns import columns_of
 from matmark.settings import Settings, parse_settings
 from matmark.settings.config_file import read_config
 from matmark.sparse.locating import Locator
 from matmark.sparse.suitesparse import CHECKSUMS
+from matmark.suites.catalog import SUITES
 
 
 def resolve(entries, bases):
@@ -23,7 +24,7 @@ def test_the_shipped_config_holds_the_defaults():
 
 def test_the_docs_name_every_setting_and_column():
     assert set(Settings.model_fields) <= set(re.findall(r"`(\w+)`", (ROOT / "docs/settings.md").read_text()))
-    columns = {name for suite in SUITE_COLUMNS for name in columns_of(suite)}
+    columns = {name for suite in SUITES for name in columns_of(suite)}
     assert columns <= set(re.findall(r"`(\w+)`", (ROOT / "docs/results.md").read_text()))
 
 
@@ -185,3 +186,14 @@ def test_namesakes_in_the_working_folder_and_the_shells_are_not_one_file(tmp_pat
         base.mkdir()
         (base / "m.mtx").write_text(base.name)
     assert len({resolve([str(base / "m.mtx")], bases)[0].place for base in bases}) == 2
+
+
+@pytest.mark.parametrize("key", ["devices", "size", "matrix", "rnu", "precision", "figure_run", "tune-seconds"])
+def test_a_near_miss_of_a_setting_is_refused(key):
+    with pytest.raises(SettingsError, match="did you mean"):
+        parse_settings({key: 1})
+
+
+@pytest.mark.parametrize("key", ["samples", "units", "ref", "threads", "outdir", "model", "params", 1])
+def test_another_workflows_key_is_left_alone(key):
+    assert parse_settings({key: 1}) == Settings()

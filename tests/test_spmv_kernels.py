@@ -8,11 +8,11 @@ import matmark
 from matmark.devices.backend import fill_with_nan, upload
 from matmark.errors import Refused
 from matmark.kernels import spmv_names
-from matmark.kernels.device_matrix import DeviceMatrix
-from matmark.kernels.spmv_dispatch import bind_spmv, format_of
-from matmark.sparse.cusp import KERNEL_FORMATS
-from matmark.sparse.formats import Pattern
 from matmark.sparse.generate import generate
+from matmark.suites.spmv.device_matrix import DeviceMatrix
+from matmark.suites.spmv.dispatch import bind_spmv, format_of
+from matmark.suites.spmv.layouts.cusp import KERNEL_FORMATS
+from matmark.suites.spmv.layouts.formats import Pattern
 
 KERNELS = [*KERNEL_FORMATS, "auto"]
 

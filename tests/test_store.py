@@ -1,16 +1,15 @@
 import pytest
-from builders import BUDGET, as_gpu, order, put_entry, record, without_job
+from builders import BUDGET, as_gpu, job_on, planner, put_entry, record, without_job
 from pydantic import ValidationError
 
 from matmark.devices.info import Stack
-from matmark.jobs.job import as_record, carry_out
-from matmark.jobs.ledger import Ledger
-from matmark.jobs.progress import Progress
-from matmark.pipeline.plan import Circumstances, tasks_of
+from matmark.planning.job import Job
+from matmark.planning.measuring import as_record, carry_out
+from matmark.planning.pending_cases import PendingCases
+from matmark.planning.snakemake_call import Call
 from matmark.records.case import Case
 from matmark.records.record import Outcome, Timing
 from matmark.records.store import RecordWriter, Store
-from matmark.settings import parse_settings
 from matmark.tuning.database import Database
 
 
@@ -57,10 +56,10 @@ def test_another_folder_lends_only_its_published_and_reference_runs(tmp_path):
 
 def test_what_is_pending(cpu, tmp_path):
     def pending(wanted):
-        return [case.kernel for group in Ledger(Store(tmp_path)).pending(wanted) for case in group.cases]
+        return [case.kernel for group in PendingCases(Store(tmp_path)).of(wanted) for case in group.cases]
 
-    wanted = order(cpu, "spmv", matrices="generated:fem", precisions="single", kernels="*_tex")
-    cases = Ledger(Store(tmp_path)).groups(wanted)[0].cases
+    wanted = job_on(cpu, "spmv", matrices="generated:fem", precisions="single", kernels="*_tex")
+    cases = wanted.groups()[0].cases
     timing = Timing(median_ms=1, warm_ms=1, clock="host")
     outcomes = [
         Outcome(case=cases[0], status="ok", timing=timing),
@@ -71,10 +70,16 @@ def test_what_is_pending(cpu, tmp_path):
     ]
     store(tmp_path, *(as_record(wanted, outcome) for outcome in outcomes))
     assert pending(wanted) == ["csr_scalar_tex", "csr_vector_tex", "hyb_tex"]
-    patient = wanted.model_copy(update={"budget": BUDGET.model_copy(update={"case_seconds": 1e6})})
+    patient = wanted.on(
+        cpu, request=wanted.request.model_copy(update={"budget": BUDGET.model_copy(update={"case_seconds": 1e6})})
+    )
     assert pending(patient) == ["csr_scalar_tex", "csr_vector_tex", "ell_tex", "hyb_tex"]
     updated = cpu.model_copy(update={"stacks": {**cpu.stacks, "opencl": Stack(driver="newer")}})
-    for change in ({"forced": True}, {"device": updated}, {"run": "other"}):
+    for change in (
+        {"request": wanted.request.model_copy(update={"forced": True})},
+        {"device": updated},
+        {"run": "other"},
+    ):
         assert len(pending(wanted.model_copy(update=change))) == 6
 
 
@@ -102,16 +107,16 @@ def test_a_mended_files_failure_goes_but_its_namesakes_stays(tmp_path):
 def test_a_search_is_due_when_the_budget_the_sizes_or_the_database_change(cpu, tmp_path):
     def orders(sizes=32, tune_seconds=3):
         settings = {"sizes": sizes, "precisions": "single", "kernels": "xgemm,numpy", "database": tmp_path / "db.json"}
-        return [order(cpu, suite, tune_seconds=tune_seconds, **settings) for suite in ("tuning", "xgemm")]
+        return [job_on(cpu, suite, tune_seconds=tune_seconds, **settings) for suite in ("tuning", "xgemm")]
 
     def due(**settings):
-        return [each.suite for each in Ledger(Store(tmp_path)).due(orders(**settings))]
+        return [each.suite for each in PendingCases(Store(tmp_path)).due(orders(**settings))]
 
     search, benchmark = orders()
-    own, peer = Ledger(Store(tmp_path)).groups(benchmark)[0].cases
-    (winner,) = Ledger(Store(tmp_path)).groups(search)[0].cases
+    own, peer = benchmark.groups()[0].cases
+    (winner,) = search.groups()[0].cases
     outcomes = (
-        Outcome(case=case, status="ok", timing=record().timing, facts={"tune_seconds": 3})
+        Outcome(case=case, status="ok", timing=record().timing, facts={"tune_seconds": 3} if case is winner else {})
         for case in (winner, own, peer)
     )
     store(tmp_path, *(as_record(search, each) for each in outcomes))
@@ -120,7 +125,7 @@ def test_a_search_is_due_when_the_budget_the_sizes_or_the_database_change(cpu, t
     assert [due(), due(tune_seconds=1), due(tune_seconds=4)] == [[], [], ["tuning", "xgemm"]]
     assert [due(sizes=40), due(sizes=1024)] == [["xgemm"], ["tuning", "xgemm"]]
     put_entry(tmp_path / "db.json", cpu, own.parameters | {"KWI": 1}, size=32)
-    assert [case.kernel for case in Ledger(Store(tmp_path)).pending(benchmark)[0].cases] == ["xgemm", "numpy"]
+    assert [case.kernel for case in PendingCases(Store(tmp_path)).of(benchmark)[0].cases] == ["xgemm", "numpy"]
     assert due() == ["xgemm"]
     put_entry(tmp_path / "db.json", cpu, own.parameters, "unverified", size=32)
     assert due() == ["tuning", "xgemm"]
@@ -129,8 +134,9 @@ def test_a_search_is_due_when_the_budget_the_sizes_or_the_database_change(cpu, t
 def test_by_default_a_model_with_shipped_entries_is_not_searched(cpu, tmp_path):
     def searched(device, forced=(), **settings):
         chosen = {"suites": "xgemm", "precisions": "single", "sizes": "512,4096", "database": tmp_path / "db.json"}
-        search, _ = tasks_of(parse_settings(chosen, settings), Circumstances([tmp_path], forced))
-        return [case.shape[0] for group in Ledger(Store(tmp_path)).pending(search.on(device)) for case in group.cases]
+        wanted = planner(tmp_path, Call(forced_rules=forced), **chosen, **settings).request_for("tuning")
+        search = Job(run="local", suite="tuning", wildcards=(), request=wanted)
+        return [case.shape[0] for group in PendingCases(Store(tmp_path)).of(search.on(device)) for case in group.cases]
 
     shipped = Database.open(tmp_path / "db.json").shipped.entries[-1]
     known = as_gpu(cpu, shipped.device, architecture=shipped.architecture)
@@ -142,8 +148,10 @@ def test_by_default_a_model_with_shipped_entries_is_not_searched(cpu, tmp_path):
 
 def test_a_back_end_that_is_broken_today_hides_no_time(cpu, tmp_path):
     settings = {"precisions": "single", "kernels": "fma"}
-    carry_out(order(cpu, "limits", **settings), tmp_path, Progress("test"))
-    broken = order(cpu.without("opencl", "no linker"), "limits", forced=True, precisions="single,double", kernels="fma")
-    carry_out(broken, tmp_path, Progress("test"))
+    carry_out(job_on(cpu, "limits", **settings), tmp_path)
+    broken = job_on(
+        cpu.without("opencl", "no linker"), "limits", forced=True, precisions="single,double", kernels="fma"
+    )
+    carry_out(broken, tmp_path)
     statuses = {each.case.precision: each.status for each in Store(tmp_path).read().records}
     assert statuses == {"single": "ok", "double": "unsupported"}

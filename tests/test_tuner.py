@@ -5,22 +5,22 @@ import random
 from dataclasses import dataclass, replace
 
 import pytest
-from builders import BUDGET, as_gpu, order, put_entry, record
+from builders import BUDGET, as_gpu, job_on, put_entry, record
 from faulty_tuning import FAULTS, PRESENT, SET
 
-from matmark.jobs import tuning_job
-from matmark.jobs.job import as_record
-from matmark.kernels.xgemm_parameters import completed
 from matmark.measure.runner import Runner
+from matmark.planning.measuring import as_record
 from matmark.records.record import Outcome, Timing
-from matmark.suites import xgemm
-from matmark.tuning import campaign, log, search, subject
-from matmark.tuning.campaign import Campaign
+from matmark.suites.tuning import searches
+from matmark.suites.xgemm import declaration as xgemm
+from matmark.suites.xgemm.parameters import completed
+from matmark.tuning import log, search, tuned_kernel, tuner
 from matmark.tuning.database import Database
 from matmark.tuning.lookup import Lookup
 from matmark.tuning.space import Space, behaviour
-from matmark.tuning.subject import Subject
 from matmark.tuning.trials import plausible
+from matmark.tuning.tuned_kernel import TunedKernel
+from matmark.tuning.tuner import Tuner
 
 
 def entries(path):
@@ -31,13 +31,13 @@ def test_each_way_of_failing_is_recorded_and_passed_over(cpu, tmp_path, monkeypa
     """With real workers. Every faulty candidate is faster than the one that is right."""
     sets = [completed(each) for each in (PRESENT, *(SET | {"KWI": value} for value in FAULTS.values()))]
     monkeypatch.setattr(xgemm, "BENCH", "faulty_tuning:XgemmBench")
-    monkeypatch.setattr(subject, "_SCREENING_BENCH", "faulty_tuning:ScreeningBench")
+    monkeypatch.setattr(tuned_kernel, "_SCREENING_BENCH", "faulty_tuning:ScreeningBench")
     monkeypatch.setattr(Lookup, "seeds", lambda *_: sets)
     monkeypatch.setattr(Space, "draws", lambda *_: iter(()))
     put_entry(path := tmp_path / "tuning.json", cpu, PRESENT)
     outcomes = []
     with Runner(cpu, BUDGET.model_copy(update={"hang_seconds": 10})) as runner:
-        Campaign(runner, Subject(cpu, "xgemm", "single"), path, 600, [], outcomes.append).run([512], done=0)
+        Tuner(runner, TunedKernel(cpu, "xgemm", "single"), path, 600, [], outcomes.append).run([512], done=0)
 
     last = {each.case.parameters["KWI"]: each for each in outcomes}
     expected = {
@@ -59,7 +59,7 @@ def test_each_way_of_failing_is_recorded_and_passed_over(cpu, tmp_path, monkeypa
 
 
 def test_a_time_beyond_the_hardware_is_impossible(cpu):
-    tuned = Subject(as_gpu(cpu), "xgemm", "single")
+    tuned = TunedKernel(as_gpu(cpu), "xgemm", "single")
     for time_ms, status in ((3, "ok"), (0.03, "failed")):
         outcome = plausible(record(time_ms, facts={"flops": 2 * 4096**3}), tuned)
         assert (outcome.status, "impossible time" in outcome.reason) == (status, status == "failed")
@@ -107,14 +107,14 @@ class Script:
         pass
 
     def run(self, tune_seconds, records=(), sizes=(512,), killed_at=None):
-        self.seconds, self.killed_at, new, job = 0, killed_at, [], order(self.device, "tuning")
+        self.seconds, self.killed_at, new, job = 0, killed_at, [], job_on(self.device, "tuning")
         with pytest.MonkeyPatch.context() as patch, contextlib.suppress(Killed):
-            for module in (campaign, search, log):
+            for module in (tuner, search, log):
                 patch.setattr(module, "time", type("Clock", (), {"monotonic": lambda: self.seconds}))
-            patch.setattr(campaign, "Builders", lambda *_: contextlib.nullcontext(self))
+            patch.setattr(tuner, "Builders", lambda *_: contextlib.nullcontext(self))
             patch.setattr(search, "_DRAWS", 150)
-            tuned = Subject(self.device, "xgemm", "single")
-            Campaign(self, tuned, self.path, tune_seconds, records, lambda each: new.append(as_record(job, each))).run(
+            tuned = TunedKernel(self.device, "xgemm", "single")
+            Tuner(self, tuned, self.path, tune_seconds, records, lambda each: new.append(as_record(job, each))).run(
                 list(sizes), 0
             )
         return new
@@ -164,7 +164,7 @@ def test_a_killed_search_goes_on_with_what_is_left(script):
 )
 def test_another_kernels_or_drivers_log_is_not_used(script, change):
     first = script.run(5, killed_at=3)
-    tuned = Subject(script.device, "xgemm", "single")
+    tuned = TunedKernel(script.device, "xgemm", "single")
     assert log.Log(tuned, 512, first, None).trials
     assert not log.Log(tuned, 512, [each.model_copy(update=change(each)) for each in first], None).trials
 
@@ -275,13 +275,13 @@ def test_an_entry_that_stands_keeps_its_date_and_note(script):
 
 def test_a_search_that_found_nothing_right_takes_no_other_searchs_log_with_it(cpu):
     def trial(kernel, precision, size):
-        return record(case=Subject(cpu, kernel, precision).case("search", size, SET))
+        return record(case=TunedKernel(cpu, kernel, precision).case("search", size, SET))
 
-    lost = record(case=Subject(cpu, "xgemm", "single").winner(512), status="wrong")
+    lost = record(case=TunedKernel(cpu, "xgemm", "single").winner(512), status="wrong")
     trials = [
         ("xgemm", "single", 512),
         ("xgemm", "double", 512),
         ("xgemm", "single", 32),
         ("clblast_tuned", "single", 512),
     ]
-    assert [tuning_job._is_of_search(trial(*each), lost) for each in trials] == [True, False, False, False]
+    assert [searches._is_of_search(trial(*each), lost) for each in trials] == [True, False, False, False]

@@ -1,6 +1,7 @@
 """The whole workflow, with real kernels on the CPU."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from builders import record_files, table
 from conftest import ROOT
 from test_reader import DATA, rows_of
 
-from matmark.sparse.cusp import KERNEL_FORMATS
+from matmark.suites.spmv.layouts.cusp import KERNEL_FORMATS
 
 SMALL = """
 device: cpu
@@ -145,18 +146,17 @@ def test_a_bad_setting_stops_the_run_before_any_job(tmp_path, snakemake, setting
 @pytest.mark.parametrize("arguments, measures", [("-R tables", True), ("tables all", True), ("figures -F", False)])
 def test_whether_a_call_measures_depends_on_its_targets_alone(tmp_path, snakemake, arguments, measures):
     for seed in "012":
-        settings = ("--config", "device=cpu", "suites=gemm", "kernels=numpy", "run=007")
+        settings = ("--config", "device=cpu", "suites=gemm", "kernels=numpy")
         done = snakemake(
             tmp_path, *arguments.split(), "--dry-run", *settings, env={**os.environ, "PYTHONHASHSEED": seed}
         )
-        assert ("Measuring gemm" in done.stdout, done.returncode) == (measures, 0)
-    assert all('"run":"007"' in path.read_text() for path in tmp_path.glob("results/jobs/*/*/gemm/*.json"))
+        assert ("measure_gemm" in done.stdout, done.returncode) == (measures, 0)
 
 
 def test_a_relative_path_may_start_where_snakemake_was_called(tmp_path, snakemake):
     settings = ("--config", "device=cpu", "suites=spmv", "kernels=scipy_csr", "matrices=tests/data/cases/wide.mtx")
     done = snakemake(tmp_path, "--dry-run", *settings, env={**os.environ, "PWD": str(ROOT)})
-    assert "Measuring spmv" in done.stdout, done.stderr
+    assert "measure_spmv" in done.stdout, done.stderr
 
 
 def test_real_matrices_verify_or_are_refused(tmp_path, snakemake, shared, cpu):
@@ -209,3 +209,12 @@ def test_the_spmv_command_names_a_bad_file(cpu):
     done = spmv_command(DATA / "cases/zero_based.mtx", "--device=cpu")
     assert done.returncode == 2
     assert "zero_based.mtx, line 3" in done.stderr
+
+
+def test_the_log_and_the_summary_are_short_and_trouble_comes_first(first_run):
+    folder, done = first_run
+    summary = (folder / "results/summary.txt").read_text().splitlines()
+    assert len(summary) <= 15
+    assert summary[2].split()[0] == "failed"
+    assert len((done.stdout + done.stderr).splitlines()) < 120
+    assert re.search(r"^\[\d+/\d+\] measure_gemm device=\S+ precision=half mode=NORMAL$", done.stderr, re.MULTILINE)

@@ -13,11 +13,10 @@ from matmark import products
 from matmark.devices.backend import Buffer, upload
 from matmark.devices.device import Device
 from matmark.errors import MatmarkError, MatrixError
-from matmark.kernels import sources
-from matmark.kernels import xgemm as launcher
-from matmark.kernels.xgemm import bind_xgemm
-from matmark.kernels.xgemm_parameters import NAMES, fault, shortage
-from matmark.kernels.xgemm_tail import tail_parts
+from matmark.suites.xgemm import launcher
+from matmark.suites.xgemm.launcher import bind_xgemm
+from matmark.suites.xgemm.parameters import NAMES, fault, shortage
+from matmark.suites.xgemm.tail import tail_parts
 
 BASE = dict(zip(NAMES, (16, 16, 8, 2, 4, 4, 4, 4, 1, 1, 0, 0, 2, 2), strict=True))
 CHANGES = dict(zip(NAMES, (8, 24, 4, 4, 8, 2, 8, 2, 0, 0, 1, 1, 4, 1), strict=True))
@@ -108,9 +107,11 @@ def test_the_last_wave_is_cut_along_k(opencl, parameters, dtype):
 @pytest.mark.parametrize("strided", [0, 1])
 def test_tiles_threads_strides_and_vectors_divide_c_as_in_clblast(opencl, monkeypatch, strided):
     """Each thread stores its own number in place of its result."""
-    real_read = sources.read
+    real_build = opencl.build
     stamp = "sums[j][i] = thread + 100 * (get_group_id(0) + 10 * get_group_id(1)); const int column ="
-    monkeypatch.setattr(sources, "read", lambda *names: real_read(*names).replace("const int column =", stamp))
+    monkeypatch.setattr(
+        opencl, "build", lambda text, names: real_build(text.replace("const int column =", stamp), names)
+    )
     p = BASE | {"MWG": 48, "NWG": 16, "NDIMC": 2, "VWM": 4, "KWG": 4, "STRM": strided, "STRN": 1 - strided}
     owners = product(opencl, p, *operands(32, 96, 4, np.float32), 1, 0)
 

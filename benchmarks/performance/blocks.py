@@ -8,11 +8,11 @@ from run import Run
 from scipy.stats import gmean
 from targets import targets
 
-from matmark.records.case import PRECISIONS
+from matmark.records.precision import PRECISIONS
+from matmark.records.rates import significant
+from matmark.report.arithmetic import named_arithmetic_of
 from matmark.report.comparison.changes import BRIEF_MS, Change
 from matmark.report.comparison.runs import compare
-from matmark.report.promises import named_arithmetic_of
-from matmark.report.words import significant
 
 _SIZES = {512: "512", 1024: "1024", 2048: "2048", 4000: "4000×4001×4003", 4096: "4096"}
 _KERNELS = {"xgemm": "`xgemm`", "cublas": "cuBLAS", "clblast_tuned": "CLBlast, tuned", "clblast": "CLBlast, stock"}

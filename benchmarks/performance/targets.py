@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from run import TWELVE, Run
 from scipy.stats import gmean
 
-from matmark.report.words import significant
+from matmark.records.rates import significant
 
 
 @dataclass(frozen=True)

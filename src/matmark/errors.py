@@ -1,7 +1,7 @@
 """The ways in which a run or a case can end other than well. Every message is meant for a person."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import ClassVar, Literal
 
 Status = Literal["ok", "unsupported", "refused", "skipped", "wrong", "failed"]
@@ -10,6 +10,7 @@ _OTHER_NAMES = {
     **dict.fromkeys(("fp16", "f16", "float16"), "half"),
     **dict.fromkeys(("fp32", "f32", "float32", "float"), "single"),
     **dict.fromkeys(("fp64", "f64", "float64"), "double"),
+    "matrix": "matrices",
 }
 
 
@@ -73,6 +74,14 @@ def unknown(what: str, word: str, choices: Sequence[str]) -> SettingsError:
     nearest = nearest or by_lower_case[difflib.get_close_matches(word.lower(), by_lower_case, 1, cutoff=0)[0]]
     listing = ", ".join([*choices[:_MOST_CHOICES], *["…"] * (len(choices) > _MOST_CHOICES)])
     return SettingsError(f"unknown {what} '{word}'; did you mean '{nearest}'? Choices: {listing}")
+
+
+def is_near(word: str, choices: Iterable[str]) -> bool:
+    """Whether it is one of them, or a likely slip for one: a letter too many or too few, or two swapped."""
+    word = _OTHER_NAMES.get(word.lower(), word.lower())
+    return any(
+        sorted(word) == sorted(each) or difflib.SequenceMatcher(None, word, each).ratio() > 0.8 for each in choices
+    )
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -12,22 +12,20 @@ from matmark.devices.backend import Array, Backend, KernelBackend, upload
 from matmark.devices.device import Device
 from matmark.devices.info import BACKEND_CHOICES, BackendChoice, DeviceInfo
 from matmark.errors import MatrixError, Wrong
-from matmark.kernels import spmv_names
-from matmark.kernels.device_matrix import DeviceMatrix
-from matmark.kernels.spmv_dispatch import bind_spmv, format_of
-from matmark.kernels.xgemm import bind_xgemm
 from matmark.measure import readiness
-from matmark.records.case import DTYPE_NAMES
+from matmark.records.precision import PRECISION_OF_DTYPE, PRECISIONS
 from matmark.settings import forms, parse_settings
-from matmark.sparse.formats import Pattern
 from matmark.sparse.inputs import LARGEST_INDEX
 from matmark.sparse.reading import canonical
 from matmark.suites.dense import DenseProblem
+from matmark.suites.spmv.declaration import SUITE as SPMV
+from matmark.suites.spmv.device_matrix import DeviceMatrix
+from matmark.suites.spmv.dispatch import bind_spmv, format_of
+from matmark.suites.spmv.layouts.formats import Pattern
+from matmark.suites.xgemm.launcher import bind_xgemm
 from matmark.tuning.database import Database
 from matmark.tuning.lookup import Lookup
 from matmark.tuning.size_classes import size_class
-
-_PRECISIONS = {name: precision for precision, name in DTYPE_NAMES.items()}
 
 
 @functools.cache
@@ -51,7 +49,7 @@ def spmv(a: Any, x: ArrayLike, kernel: str = "auto", device: int | str = 0, back
 
     `device` is a number from `matmark devices`, or "cpu". Each call converts and uploads the matrix anew.
     """
-    kernel, backend = forms.one_of(kernel, spmv_names.ALL), forms.one_of(backend, BACKEND_CHOICES)
+    kernel, backend = forms.one_of(kernel, [each.name for each in SPMV.kernels]), forms.one_of(backend, BACKEND_CHOICES)
     vector, given = np.asarray(x), a if sparse.issparse(a) else np.asarray(a)
     if vector.shape != given.shape[-1:] or vector.dtype.kind not in "biufc":
         raise MatrixError(
@@ -60,8 +58,8 @@ def spmv(a: Any, x: ArrayLike, kernel: str = "auto", device: int | str = 0, back
     common = np.result_type(given.dtype, vector.dtype)
     real = np.dtype(np.float32 if common in (np.float16, np.float32, np.complex64) else np.float64)
     matrix = canonical(given, np.result_type(real, np.complex64) if given.dtype.kind == "c" else real)
-    place = "host" if kernel == spmv_names.SCIPY else "cuda" if kernel in spmv_names.CUSPARSE else backend
-    (_, opened), pattern = _opened(str(device), place), Pattern(matrix)
+    declared = SPMV.kernel(kernel).backend
+    (_, opened), pattern = _opened(str(device), backend if declared == "portable" else declared), Pattern(matrix)
 
     def product(values: Array, part: Array) -> Array:
         if not matrix.nnz:
@@ -116,8 +114,8 @@ def xgemm(
     if beta != 0 and c is None:
         raise MatrixError("a beta other than 0 needs c")
     common = np.result_type(*operands)
-    precision = _PRECISIONS.get(common.name, "double")
-    dtype, shape = np.dtype(DTYPE_NAMES[precision]), (len(operands[0]), operands[1].shape[1])
+    precision = PRECISION_OF_DTYPE.get(common.name, "double")
+    dtype, shape = np.dtype(PRECISIONS[precision].dtype), (len(operands[0]), operands[1].shape[1])
     info, backend = _opened(str(device), "opencl")
     if 0 in shape:
         return np.empty(shape, dtype)

@@ -1,13 +1,33 @@
+rule allocation:
+    """Write down one allocation's jobs, so that its node needs no settings."""
+    input:
+        plan.now,
+    output:
+        update("results/jobs/allocations/{key}/{device}/{number}.json"),
+    log:
+        "results/jobs/allocations/{key}/{device}/{number}.json.log",
+    localrule: True
+    conda:
+        CPU_ENVIRONMENT
+    params:
+        content=lambda wildcards, output: plan.allocation(output).model_dump_json(),
+        needs=lambda wildcards, output: plan.allocation(output).resources,
+    message:
+        "Allocation {wildcards.number} for {wildcards.device}: {params.needs[runtime]} minutes, {params.needs[mem_mb]} MB"
+    script:
+        "../scripts/write_allocation.py"
+
+
 rule target:
     """One Slurm allocation: many of a target's short jobs, one after another on the card that Slurm gives it."""
     input:
-        job_file("target", ".json"),
+        "results/jobs/allocations/{key}/{device}/{number}.json",
     output:
-        job_file("target", ".done"),
+        "results/jobs/allocations/{key}/{device}/{number}.done",
     log:
-        job_file("target", ".log"),
+        "results/jobs/allocations/{key}/{device}/{number}.log",
     conda:
-        target_environment
+        allocation_environment
     resources:
         runtime=slurm_resource("runtime"),
         mem_mb=slurm_resource("mem_mb"),
@@ -20,8 +40,6 @@ rule target:
         qos=slurm_resource("qos"),
         slurm_extra=slurm_resource("slurm_extra"),
     params:
-        bootstrap=invocation.bootstrap,
-    message:
-        "Allocation {wildcards.job} for {wildcards.device}: {resources.runtime} minutes, {resources.mem_mb} MB"
+        bootstrap=plan.bootstrap,
     script:
         "../scripts/allocation.py"

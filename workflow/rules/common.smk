@@ -1,31 +1,36 @@
-from matmark.pipeline.invocation import Invocation
-from matmark.pipeline.job_files import (
-    CPU_ENVIRONMENT,
-    device_environment,
-    job_file,
-    search_receipt,
-    slurm_resource,
-    target_environment,
-)
-from matmark.report.captions import CAPTIONS
-from matmark.report.columns import SUITE_COLUMNS
+# Snakemake deletes a rule's outputs, so records never are one. A job appends them to
+#     results/runs/{run}/{device}/{suite}/
+# and its output is an empty receipt,
+#     results/jobs/{device}/{suite}/{its other wildcards}.done
+# A target asks only for the receipts of jobs that have a case without a current record. Receipts are marked `update`,
+# so that one call of Snakemake never deletes a file that another call in the same folder is waiting for.
 
-invocation = Invocation(workflow, config)
+from matmark.locations import WORKFLOW_ROOT
+from matmark.planning.cluster.allocation import slurm_resource
+from matmark.planning.environment import conda_file
+from matmark.planning.rule_inputs import RuleInputs
+from matmark.report.captions import CAPTIONS, FIGURE_SUITES
+from matmark.suites.catalog import SUITES
+
+plan = RuleInputs(workflow, config)
+SCRIPTS = WORKFLOW_ROOT / "workflow/scripts"  # for a rule that is used from another folder
+CPU_ENVIRONMENT = str(conda_file(with_cuda=False))
 
 
 report: "../report/workflow.rst"
 
 
-resource_scopes:
-    gpu="local",
-
-
 wildcard_constraints:
-    plan="[^/]+",
     device="[^/]+",
-    job="[^/]+",
+    precision="[^/]+",
+    mode="[^/]+",
+    matrix="[^/]+",
 
 
-def records(wildcards):
-    """There are receipts only if measuring is wanted."""
-    return [invocation.report_trigger(), *invocation.receipts()]
+def all_cores(wildcards):
+    """Keeps every other job off the machine."""
+    return workflow.cores
+
+
+def allocation_environment(wildcards):
+    return str(conda_file(with_cuda=wildcards.key.startswith("gpu")))

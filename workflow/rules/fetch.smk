@@ -6,7 +6,8 @@ rule fetch:
     conda:
         CPU_ENVIRONMENT
     params:
-        bootstrap=invocation.bootstrap,
-        wanted=lambda wildcards: invocation.fetch_json(),
+        bootstrap=plan.bootstrap,
+        settings=lambda wildcards: plan.settings.model_dump(mode="json", include={"matrices", "mirrors", "cache"}),
+        bases=lambda wildcards: list(map(str, plan.bases)),
     script:
         "../scripts/fetch_matrices.py"

@@ -1,7 +1,24 @@
-rule tables:
-    """Tables and text reports from the stored records."""
+# `tables` and `figures` show the store as it is. They wait for what other targets measure, and ask for nothing
+# themselves. A single table or figure, asked for as a file, has its cases measured first.
+
+
+ruleorder: table > tables
+
+
+rule records:
+    """Wait for every job that the call's targets have asked for."""
     input:
-        records,
+        plan.all_measured,
+    output:
+        touch("results/jobs/records.done"),
+    localrule: True
+
+
+rule tables:
+    """Tables and text reports from the stored records. Never measures."""
+    input:
+        rules.records.output,
+        plan.if_stale("tables"),
     output:
         [
             report(
@@ -10,18 +27,16 @@ rule tables:
                 category="Tables",
                 labels={"suite": suite},
             )
-            for suite in SUITE_COLUMNS
+            for suite in SUITES
         ],
     log:
         "results/jobs/tables.log",
     localrule: True
     conda:
         CPU_ENVIRONMENT
+    threads: all_cores
     params:
-        bootstrap=invocation.bootstrap,
-        selection=lambda wildcards: invocation.selection_json(),
-    message:
-        "Building tables and text reports"
+        bootstrap=plan.bootstrap,
     script:
         "../scripts/build_tables.py"
 
@@ -30,7 +45,7 @@ rule figures:
     """Tables, text reports, figures and the page from the stored records. Never measures."""
     input:
         rules.tables.output,
-        lambda wildcards: invocation.report_trigger(),
+        plan.if_stale("figures"),
     output:
         touch("results/jobs/figures.done"),
         report("results/index.html", caption="../report/page.rst", category="Findings", labels={"page": "Everything"}),
@@ -46,11 +61,35 @@ rule figures:
     localrule: True
     conda:
         CPU_ENVIRONMENT
+    threads: all_cores
     params:
-        bootstrap=invocation.bootstrap,
-        selection=lambda wildcards: invocation.selection_json(),
+        bootstrap=plan.bootstrap,
+        selection=plan.selection,
         captions=CAPTIONS,
-    message:
-        "Drawing figures and the page"
     script:
         "../scripts/build_figures.py"
+
+
+use rule tables as table with:
+    input:
+        lambda wildcards: plan.measured_for(wildcards.suite),
+        plan.if_stale("tables"),
+    output:
+        "results/tables/{suite}.csv",
+    log:
+        "results/jobs/tables/{suite}.log",
+    wildcard_constraints:
+        suite="|".join(SUITES),
+
+
+use rule figures as figure with:
+    input:
+        lambda wildcards: plan.measured_for(*FIGURE_SUITES[wildcards.name.split("-")[0]]),
+        rules.tables.output,
+        plan.if_stale("figures"),
+    output:
+        multiext("results/figures/{name}", ".pdf", ".svg", ".png", ".csv"),
+    log:
+        "results/jobs/figures/{name}.log",
+    wildcard_constraints:
+        name=f"({'|'.join(FIGURE_SUITES)})(-[a-z0-9]+)*",

@@ -1,6 +1,15 @@
+"""On a cluster's node: carries out an allocation's jobs. The receipt takes any problems back to the summary."""
+
 import runpy
+from pathlib import Path
 
 runpy.run_path(snakemake.params.bootstrap)
-from matmark.cluster.node import run_allocation
+from matmark.locations import RESULTS
+from matmark.planning.cluster.allocation import Allocation
+from matmark.planning.cluster.node import work_through
+from matmark.planning.stopping import stopping_on_error
 
-run_allocation(snakemake.input[0], snakemake.output[0], snakemake.log[0])
+with stopping_on_error():
+    allocation = Allocation.model_validate_json(Path(snakemake.input[0]).read_bytes())
+    problems = work_through(allocation, RESULTS, Path(snakemake.log[0]))
+    Path(snakemake.output[0]).write_text("\n".join(problems), encoding="utf-8")

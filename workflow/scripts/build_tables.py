@@ -1,6 +1,14 @@
+"""Reads every record, and writes results/tables/ and results/reports/. The log names what could not be read."""
+
 import runpy
+import sys
+from pathlib import Path
 
 runpy.run_path(snakemake.params.bootstrap)
-from matmark.pipeline.present import build_tables
+from matmark.planning.stopping import stopping_on_error
+from matmark.report.building import build_tables
 
-build_tables(snakemake.log[0], snakemake.params.selection)
+with stopping_on_error():
+    warnings = "".join(f"Passed over: {problem}\n" for problem in build_tables())
+    Path(snakemake.log[0]).write_text(warnings, encoding="utf-8", errors="replace")
+    sys.stderr.write(warnings)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from matmark.errors import SettingsError
-from matmark.old_logs.keeping import Keeper
 from matmark.old_logs.reading import read_log
+from matmark.old_logs.storing import TableStore
 from matmark.report.words import one_line
 from matmark.settings import forms
 
@@ -14,13 +14,13 @@ from matmark.settings import forms
 def import_logs(files: Sequence[Path], run: str, model: str | None, results: Path) -> int:
     """Returns 1 if a line could not be read. Nothing is stored unless every file holds some result."""
     try:
-        keeper = Keeper(results, forms.run_name(run))
+        stored = TableStore(results, forms.run_name(run))
     except ValueError as error:
         raise SettingsError(f"--run: {error}") from None
     logs = {file: read_log(file, model) for file in files}
     for file, (tables, complaints) in logs.items():
         for table in tables:
-            device, new = keeper.keep(table)
+            device, new = stored.add(table)
             count = f"{len(table.outcomes)} {table.outcomes[0].case.suite} results of {table.card.model}"
             repeat = ", since another run of this model has other figures" * (device != table.card.id)
             print(one_line(f"{file}, line {table.line}: {count}, {new} of them new, as {run}/{device}{repeat}"))

@@ -5,14 +5,17 @@ from pathlib import Path
 from matmark.devices import discovery
 from matmark.devices.lock import card_lock
 from matmark.errors import MatmarkError, SettingsError
-from matmark.jobs.progress import Progress
+from matmark.locations import RESULTS
 from matmark.measure import readiness
+from matmark.measure.progress import Progress
 from matmark.measure.runner import Runner
-from matmark.pipeline.plan import request_for
+from matmark.planning.plan import Planner
+from matmark.planning.snakemake_call import Call
 from matmark.records.record import BAD_STATUSES
+from matmark.records.store import Store
 from matmark.report import cusp_log
 from matmark.settings import parse_settings
-from matmark.suites.catalog import wanted_groups
+from matmark.suites.catalog import SUITES
 
 _CUSP_DEFAULT = f"generated:poisson5pt:{(512 / 2000) ** 2:g}"
 
@@ -20,7 +23,8 @@ _CUSP_DEFAULT = f"generated:poisson5pt:{(512 / 2000) ** 2:g}"
 def print_log(file: str | None, options: dict[str, object]) -> int:
     """Returns 1 if a kernel is wrong or fails."""
     settings = parse_settings({"matrices": [file or _CUSP_DEFAULT], **options})
-    request, machine = request_for(settings, [Path.cwd()]), discovery.discover()
+    request = Planner(settings, [Path.cwd()], Store(RESULTS), Call()).request_for("spmv")
+    machine = discovery.discover()
     chosen = discovery.select(machine, settings.device)
     if len(chosen) != 1 or len(request.matrices) != 1:
         raise SettingsError("this command takes one device and one matrix; the workflow takes many")
@@ -32,13 +36,10 @@ def print_log(file: str | None, options: dict[str, object]) -> int:
     number = machine.devices.index(chosen[0])
     print(cusp_log.heading(settings.precisions[0], backend, cards, number), end="", flush=True)
 
-    (group,) = wanted_groups("spmv", request, device)
+    (group,) = SUITES["spmv"].groups(request, device)
     group = group.only([case for case in group.cases if device.card_for(case.backend) == device.card])
     progress = Progress("matmark")
-    with (
-        card_lock(device, on_wait=lambda: progress.say("waiting for another job to finish on this device")),
-        Runner(device, settings.budget, progress.step) as runner,
-    ):
+    with card_lock(device, progress.say), Runner(device, settings.budget, progress.step) as runner:
         outcomes = list(runner.measure(group))
     if not any("entries" in outcome.facts for outcome in outcomes):
         raise MatmarkError(outcomes[0].reason)

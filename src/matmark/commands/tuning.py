@@ -6,9 +6,9 @@ from pathlib import Path
 
 from matmark.devices import discovery
 from matmark.errors import DeviceError
-from matmark.records.case import PRECISIONS
+from matmark.records.precision import PRECISIONS, precision_rank
 from matmark.report.words import one_line
-from matmark.suites import xgemm
+from matmark.suites.xgemm import declaration as xgemm
 from matmark.tuning.clblast_files import read_tuner_file
 from matmark.tuning.database import Database, editing
 from matmark.tuning.entry import Entry, as_text
@@ -18,7 +18,7 @@ from matmark.tuning.size_classes import SIZES
 
 def _entry_lines(database: Database) -> Iterator[str]:
     entries = sorted(
-        database.entries, key=lambda each: (each.kernel != xgemm.OWN, PRECISIONS.index(each.precision), each.size)
+        database.entries, key=lambda each: (each.kernel != xgemm.OWN, precision_rank(each.precision), each.size)
     )
     devices: list[Entry] = []
     for entry in entries:
@@ -41,8 +41,8 @@ def _answer_lines(database: Database) -> Iterator[str]:
             if device.has("opencl"):
                 yield f"Device {number}, {device.card.model}, is answered at the level:"
                 yield " " * 9 + "".join(f"{size:<14}" for size in SIZES)
-                for precision in PRECISIONS:
-                    if {"half": "fp16", "double": "fp64"}.get(precision, "") in ("", *device.features):
+                for precision, row in PRECISIONS.items():
+                    if row.opencl_feature in ("", *device.features):
                         lookup = Lookup(database, device, xgemm.OWN, precision)
                         yield f"  {precision:<7}" + "".join(f"{lookup.answer(size).level:<14}" for size in SIZES)
 

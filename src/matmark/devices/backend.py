@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from matmark.errors import Unsupported
 from matmark.in_blocks import converted
 from matmark.records.case import BackendName
+from matmark.records.precision import PRECISIONS
 
 Array = NDArray[Any]
 Launch = Callable[[], object]
@@ -35,7 +36,7 @@ class Traits:
     largest_group: int = 1
     local_memory_bytes: int = 0
     vector_bytes: int = 4  # the width of one work-item's arithmetic
-    dtypes: frozenset[str] = frozenset({"float32", "float64"})
+    dtypes: frozenset[str] = frozenset(row.dtype for row in PRECISIONS.values() if row.in_numpy)
 
 
 class Backend(Hashable, Protocol):

@@ -20,9 +20,10 @@ from matmark.devices.backend import (
     room_for,
     with_defines,
 )
-from matmark.devices.tensor_map import encode_tensor_map
+from matmark.devices.cuda_driver import encode_tensor_map
 from matmark.errors import BuildError, Unsupported
 from matmark.records.case import BackendName
+from matmark.records.precision import PRECISIONS
 
 _OUT_OF_MEMORY = 2  # cudaErrorMemoryAllocation
 
@@ -82,7 +83,11 @@ class CudaBackend:
             cache_bytes=properties["l2CacheSize"],
             largest_group=properties["maxThreadsPerBlock"],
             local_memory_bytes=properties["sharedMemPerBlock"],
-            dtypes=frozenset({"float32", "float64"} | ({"float16"} if self.architecture >= 53 else set())),
+            dtypes=frozenset(
+                row.dtype
+                for row in PRECISIONS.values()
+                if row.cuda_type >= 0 and row.cuda_capability <= self.architecture
+            ),
         )
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Buffer:

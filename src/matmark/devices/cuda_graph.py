@@ -1,69 +1,26 @@
-"""CUDA graphs, captured or built node by node. CuPy has only capture, so the rest goes to the driver (cuda.h)."""
+"""CUDA graphs, captured or built node by node. CuPy has only capture, so the rest goes to the driver."""
 
 import ctypes
-import functools
 import weakref
 from collections.abc import Sequence
-from ctypes import POINTER, Structure, byref, c_int, c_size_t, c_uint, c_ulonglong, c_void_p
 from typing import Any
 
 import cupy
 import cupyx
+from cuda.bindings import driver
 
 from matmark.devices.backend import Array, Buffer, Launch
-from matmark.errors import MatmarkError
+from matmark.devices.cuda_driver import call
 
-Node = int
+Node = Any
 Pinned = Array
 _NODE_KINDS = ("kernel", "copy", "memset", "host function")  # CUgraphNodeType
-_ON_HOST, _ON_DEVICE = 1, 2  # CUmemorytype
 
 
-class _KernelNode(Structure):
-    _fields_ = [
-        ("function", c_void_p),
-        ("grid", c_uint * 3),
-        ("block", c_uint * 3),
-        ("shared_bytes", c_uint),
-        ("arguments", POINTER(c_void_p)),
-        ("extra", c_void_p),
-    ]
-
-
-class _CopyEnd(Structure):
-    _fields_ = [
-        ("corner", c_size_t * 4),
-        ("memory_type", c_int),
-        ("host", c_void_p),
-        ("device", c_void_p),
-        ("array", c_void_p * 2),
-        ("pitch", c_size_t),
-        ("height", c_size_t),
-    ]
-
-
-class _CopyNode(Structure):
-    _fields_ = [("source", _CopyEnd), ("target", _CopyEnd), ("extent", c_size_t * 3)]
-
-
-class _MemsetNode(Structure):
-    _fields_ = [
-        ("target", c_void_p),
-        ("pitch", c_size_t),
-        ("value", c_uint),
-        ("element_bytes", c_uint),
-        ("extent", c_size_t * 2),
-    ]
-
-
-@functools.cache
-def _driver() -> ctypes.CDLL:
-    return ctypes.CDLL("libcuda.so.1")
-
-
-def _call(name: str, *arguments: object) -> None:
-    if status := getattr(_driver(), name)(*arguments):
-        raise MatmarkError(f"{name} failed with CUDA's status {status}")
+def _filled(structure: Any, **fields: object) -> Any:
+    for name, value in fields.items():
+        setattr(structure, name, value)
+    return structure
 
 
 def pinned(like: Buffer) -> Pinned:
@@ -73,19 +30,12 @@ def pinned(like: Buffer) -> Pinned:
 
 def structure_of(graph: int) -> tuple[list[str], list[tuple[int, int]]]:
     """Its nodes' kinds and its edges, as CUDA holds them."""
-    count, kind = c_size_t(), c_int()
-    _call("cuGraphGetNodes", c_void_p(graph), None, byref(count))
-    _call("cuGraphGetNodes", c_void_p(graph), nodes := (c_void_p * count.value)(), byref(count))
-    kinds = []
-    for node in nodes:
-        _call("cuGraphNodeGetType", c_void_p(node), byref(kind))
-        kinds.append(_NODE_KINDS[kind.value] if kind.value < len(_NODE_KINDS) else f"type {kind.value}")
-    _call("cuGraphGetEdges", c_void_p(graph), None, None, byref(count))
-    tails, heads = (c_void_p * count.value)(), (c_void_p * count.value)()
-    if count.value:
-        _call("cuGraphGetEdges", c_void_p(graph), tails, heads, byref(count))
-    numbers = {node: number for number, node in enumerate(nodes)}
-    return kinds, sorted((numbers[tail], numbers[head]) for tail, head in zip(tails, heads, strict=True))
+    nodes, _ = call(driver.cuGraphGetNodes, graph, call(driver.cuGraphGetNodes, graph)[-1])
+    tails, heads, *_ = call(driver.cuGraphGetEdges, graph, call(driver.cuGraphGetEdges, graph)[-1])
+    kinds = [int(*call(driver.cuGraphNodeGetType, node)) for node in nodes]
+    numbers = {int(node): number for number, node in enumerate(nodes)}
+    edges = sorted((numbers[int(tail)], numbers[int(head)]) for tail, head in zip(tails, heads, strict=True))
+    return [_NODE_KINDS[kind] if kind < len(_NODE_KINDS) else f"type {kind}" for kind in kinds], edges
 
 
 class CapturedGraph:
@@ -104,56 +54,55 @@ class BuiltGraph:
     """Whatever its nodes point at must outlive it."""
 
     def __init__(self) -> None:
-        graph, self._context, self._executable = c_void_p(), c_void_p(), c_void_p()
-        _call("cuCtxGetCurrent", byref(self._context))
-        _call("cuGraphCreate", byref(graph), 0)
-        weakref.finalize(self, _driver().cuGraphDestroy, graph).atexit = False
-        self.handle = graph.value or 0
+        (self._context,), (self._graph,) = call(driver.cuCtxGetCurrent), call(driver.cuGraphCreate, 0)
+        weakref.finalize(self, driver.cuGraphDestroy, self._graph).atexit = False
+        self.handle, self._executable = int(self._graph), None
         # The host function is the C library's sem_post, since one in Python would wait for the interpreter's lock.
-        self._libc, self._semaphore = ctypes.CDLL(None), (c_ulonglong * 8)()
+        self._libc, self._semaphore = ctypes.CDLL(None), (ctypes.c_ulonglong * 8)()
         self._libc.sem_init(self._semaphore, 0, 0)
 
-    def _add(self, function: str, after: Sequence[Node], *arguments: object) -> Node:
-        node, before = c_void_p(), (c_void_p * len(after))(*after) if after else None
-        _call(function, byref(node), c_void_p(self.handle), before, c_size_t(len(after)), *arguments)
-        return node.value or 0
+    def _add(self, function: Any, after: Sequence[Node], *arguments: object) -> Node:
+        return call(function, self._graph, list(after), len(after), *arguments)[0]
 
     def add_kernel(
         self, after: Sequence[Node], kernel: Any, groups: tuple[int], group: tuple[int], *arguments: int | Buffer
     ) -> Node:
-        values = [c_void_p(each.handle.data.ptr) if isinstance(each, Buffer) else c_int(each) for each in arguments]
-        addresses = (c_void_p * len(values))(*map(ctypes.addressof, values))
-        return self._add(
-            "cuGraphAddKernelNode", after, byref(_KernelNode(kernel.ptr, (*groups, 1, 1), (*group, 1, 1), 0, addresses))
-        )
+        values = tuple(each.handle.data.ptr if isinstance(each, Buffer) else each for each in arguments)
+        types = tuple(ctypes.c_void_p if isinstance(each, Buffer) else ctypes.c_int for each in arguments)
+        node = _filled(driver.CUDA_KERNEL_NODE_PARAMS(), func=kernel.ptr, kernelParams=(values, types))
+        _filled(node, gridDimX=groups[0], gridDimY=1, gridDimZ=1, blockDimX=group[0], blockDimY=1, blockDimZ=1)
+        return self._add(driver.cuGraphAddKernelNode, after, node)
 
     def add_copy(self, after: Sequence[Node], target: Buffer | Pinned, source: Buffer | Pinned) -> Node:
-        size = source.handle.nbytes if isinstance(source, Buffer) else source.nbytes
-        ends = [
-            _CopyEnd(memory_type=_ON_DEVICE, device=end.handle.data.ptr, pitch=size, height=1)
-            if isinstance(end, Buffer)
-            else _CopyEnd(memory_type=_ON_HOST, host=end.ctypes.data, pitch=size, height=1)
-            for end in (source, target)
-        ]
-        return self._add("cuGraphAddMemcpyNode", after, byref(_CopyNode(*ends, (size, 1, 1))), self._context)
+        size, kinds = source.handle.nbytes if isinstance(source, Buffer) else source.nbytes, driver.CUmemorytype
+        node = _filled(driver.CUDA_MEMCPY3D(), WidthInBytes=size, Height=1, Depth=1)
+        for side, end in (("src", source), ("dst", target)):
+            if isinstance(end, Buffer):
+                place = {"MemoryType": kinds.CU_MEMORYTYPE_DEVICE, "Device": end.handle.data.ptr}
+            else:
+                place = {"MemoryType": kinds.CU_MEMORYTYPE_HOST, "Host": end.ctypes.data}
+            _filled(node, **{side + name: value for name, value in (place | {"Pitch": size, "Height": 1}).items()})
+        return self._add(driver.cuGraphAddMemcpyNode, after, node, self._context)
 
     def add_clearing(self, after: Sequence[Node], target: Buffer) -> Node:
-        node = _MemsetNode(target.handle.data.ptr, 0, 0, 1, (target.handle.nbytes, 1))
-        return self._add("cuGraphAddMemsetNode", after, byref(node), self._context)
+        fields = {"dst": target.handle.data.ptr, "value": 0, "elementSize": 1, "width": target.handle.nbytes}
+        node = _filled(driver.CUDA_MEMSET_NODE_PARAMS(), **fields, height=1)
+        return self._add(driver.cuGraphAddMemsetNode, after, node, self._context)
 
     def add_host_signal(self, after: Sequence[Node]) -> Node:
-        node = (c_void_p * 2)(ctypes.cast(self._libc.sem_post, c_void_p), ctypes.addressof(self._semaphore))
-        return self._add("cuGraphAddHostNode", after, node)
+        function = ctypes.cast(self._libc.sem_post, ctypes.c_void_p).value
+        node = _filled(driver.CUDA_HOST_NODE_PARAMS(), fn=function, userData=ctypes.addressof(self._semaphore))
+        return self._add(driver.cuGraphAddHostNode, after, node)
 
     @property
     def signals(self) -> int:
         """How often the host function has run."""
-        count = c_int()
-        self._libc.sem_getvalue(self._semaphore, byref(count))
+        count = ctypes.c_int()
+        self._libc.sem_getvalue(self._semaphore, ctypes.byref(count))
         return count.value
 
     def launch(self) -> None:
-        if not self._executable:
-            _call("cuGraphInstantiateWithFlags", byref(self._executable), c_void_p(self.handle), c_ulonglong(0))
-            weakref.finalize(self, _driver().cuGraphExecDestroy, self._executable).atexit = False
-        _call("cuGraphLaunch", self._executable, None)
+        if self._executable is None:
+            (self._executable,) = call(driver.cuGraphInstantiate, self._graph, 0)
+            weakref.finalize(self, driver.cuGraphExecDestroy, self._executable).atexit = False
+        call(driver.cuGraphLaunch, self._executable, 0)

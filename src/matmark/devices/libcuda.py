@@ -1,6 +1,7 @@
 """Asks NVIDIA's driver for its cards, without CuPy.
 
-Standard library only: ./run executes this file before anything is installed, to learn which CuPy to install.
+Standard library only: ./run executes this file before anything is installed, to learn which CuPy to install, and a card
+must be noticed even where NVIDIA's bindings are missing.
 """
 
 import ctypes

@@ -22,7 +22,7 @@ def _lock_folder() -> Path:
 
 
 @contextlib.contextmanager
-def card_lock(device: DeviceInfo, on_wait: Callable[[], None]) -> Iterator[None]:
+def card_lock(device: DeviceInfo, say: Callable[[str], None]) -> Iterator[None]:
     """The system releases the lock when its holder dies, however that happens."""
     # A CPU's id depends on how many of its cores a job may use; its memory and caches are shared all the same.
     name = "cpu" if device.kind == "cpu" else device.card.id
@@ -30,7 +30,7 @@ def card_lock(device: DeviceInfo, on_wait: Callable[[], None]) -> Iterator[None]
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        on_wait()
+        say("waiting for another job to finish on this device")
         lock.acquire(poll_interval=0.2)
     try:
         yield

@@ -23,6 +23,7 @@ from matmark.devices.backend import (
 )
 from matmark.errors import BuildError, Unsupported
 from matmark.records.case import BackendName
+from matmark.records.precision import PRECISIONS
 
 _MARKER_SOURCE = "kernel void marker(void) {}"
 
@@ -58,7 +59,7 @@ class OpenclBackend:
         self.queue = cl.CommandQueue(self._context, properties=cl.command_queue_properties.PROFILING_ENABLE)
         self._marker: Launch | None = None
         is_cpu = bool(device.type & cl.device_type.CPU)
-        has_dtype = {"float16": icd.has_half(device), "float32": True, "float64": "cl_khr_fp64" in device.extensions}
+        features = {"": True, "fp16": icd.has_half(device), "fp64": "cl_khr_fp64" in device.extensions, None: False}
         self.traits = Traits(
             is_cpu=is_cpu,
             compute_units=device.max_compute_units,
@@ -70,7 +71,7 @@ class OpenclBackend:
             largest_group=device.max_work_group_size,
             local_memory_bytes=device.local_mem_size,
             vector_bytes=4 * max(1, device.native_vector_width_float),
-            dtypes=frozenset(name for name, present in has_dtype.items() if present),
+            dtypes=frozenset(row.dtype for row in PRECISIONS.values() if features[row.opencl_feature]),
         )
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Buffer:

@@ -1,1 +1,1 @@
-"""Kernel sources, and the launchers that benchmarks, the tuner and the Python functions share."""
+"""What every kernel shares: its declaration, its hash, and how its source is built."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from matmark.devices.backend import Backend, KernelBackend, Launch, upload
 from matmark.errors import MatmarkError
-from matmark.kernels.program import build, ceil_div, group_size
+from matmark.kernels.program import beside, build, ceil_div, group_size
 
 _FLUSH_ITEMS = 16
 _LARGEST_CPU_FLUSH_BYTES = 128 << 20
@@ -49,7 +49,7 @@ class HostClock:
 class TimingKernels:
     def __init__(self, backend: KernelBackend) -> None:
         group = group_size(backend)
-        self._program = build(backend, ("timing.cl",), np.float32, GROUP=group, FLUSH_ITEMS=_FLUSH_ITEMS)
+        self._program = build(backend, beside(__file__, "timing.cl"), np.float32, GROUP=group, FLUSH_ITEMS=_FLUSH_ITEMS)
         self._sink = backend.empty((1,), np.float32)
         floats_per_group = 4 * group * _FLUSH_ITEMS
         groups = ceil_div(2 * backend.traits.cache_bytes // 4, floats_per_group)

@@ -1,5 +1,7 @@
 """What the runner is asked to do, as plain data that can travel to a worker or another machine."""
 
+from collections.abc import Mapping
+
 from matmark.records.case import Case, Frozen, Scalar
 
 
@@ -7,7 +9,7 @@ class Group(Frozen):
     """Cases that share operands, and so are timed together."""
 
     bench: str  # `module:Class`, built in the worker as Class(device, **operands)
-    operands: dict[str, Scalar] = {}
+    operands: Mapping[str, Scalar] = {}
     cases: list[Case]
     input_bytes: int = 0  # large inputs earn a longer deadline
 

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from matmark.old_logs.found import NUMBER, STATUS, Table, Unreadable, add, card_of, positive, require_card
+from matmark.old_logs.printed_tables import NUMBER, STATUS, Table, Unreadable, add, card_of, positive, require_card
 from matmark.records.case import Case, Scalar
 from matmark.records.record import Card, Outcome, Timing
-from matmark.sparse.cusp import KERNEL_FORMATS
 from matmark.sparse.inputs import GENERATED, SUITESPARSE, TILED, matrix_name
+from matmark.suites.spmv.layouts.cusp import KERNEL_FORMATS
 
 _KERNEL = r"(?P<kernel>[a-z][\w.+-]*) ?: ?"
 _RESULT = re.compile(

@@ -3,11 +3,12 @@
 import math
 import re
 
-from matmark.old_logs.found import NUMBER, STATUS, Table, Unreadable, add, card_of, positive, require_card
-from matmark.records.case import MODES, Case, Scalar
+from matmark.old_logs.printed_tables import NUMBER, STATUS, Table, Unreadable, add, card_of, positive, require_card
+from matmark.records.case import Case, Scalar
+from matmark.records.precision import MODES
 from matmark.records.record import Card, Outcome, Timing
 from matmark.report.gemm_text import TRUE_MSE
-from matmark.suites.gemm import ROUTES
+from matmark.suites.gemm.declaration import ROUTES
 
 _CASE = r"(?P<precision>half|single|double) (?P<size>[1-9][0-9]{0,9}(?:(?:x[1-9][0-9]{0,9}){2})?) (?P<mode>\w+)"
 _RESULT = re.compile(rf"(?:# )?{_CASE} (?P<mse>{NUMBER}) (?P<gflops>{NUMBER})", re.IGNORECASE)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from matmark.errors import MatmarkError
 from matmark.old_logs.cusp_reader import CuspReader
-from matmark.old_logs.found import Table, Unreadable, card_of
 from matmark.old_logs.gemm_reader import GemmReader
+from matmark.old_logs.printed_tables import Table, Unreadable, card_of
 from matmark.report.words import one_line
 from matmark.sparse.opening import decoded
 

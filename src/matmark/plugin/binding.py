@@ -3,21 +3,20 @@
 import contextlib
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from pydantic import TypeAdapter
 
 from matmark.devices.backend import Backend, Buffer, KernelBackend, Launch, Program, upload
 from matmark.errors import MatmarkError, is_out_of_memory
-from matmark.kernels import sources
+from matmark.kernels.program import PORTABLE
 from matmark.plugin.declared import PluginKernel
 from matmark.plugin.loading import files_named, load, located
 from matmark.plugin.neighbours import enter_folder
-from matmark.records.case import DTYPE_NAMES, Case
+from matmark.records.precision import PRECISIONS, Precision
 
 
 @functools.lru_cache(maxsize=16)
@@ -46,7 +45,7 @@ class PluginDevice:
         if self.backend == "host":
             raise MatmarkError('a kernel with backend="host" cannot be compiled; declare another back end')
         parts = [*(self._source(str(name)) for name in files), text]
-        header = sources.read("portable.h") + "\n#line 1\n" if self._kernel.backend == "portable" else ""
+        header = PORTABLE.read_text(encoding="utf-8") + "\n#line 1\n" if self._kernel.backend == "portable" else ""
         defines = {"REAL_BYTES": self.dtype.itemsize, **defines}
         return _compiled(cast(KernelBackend, self._backend), header + "\n".join(parts), **defines)
 
@@ -78,28 +77,19 @@ def _blaming(file: Path) -> Iterator[None]:
         raise MatmarkError(located(error, file)) from None
 
 
-class Plugged:
-    """A case's plugin kernel, loaded. `listed` is the group's kernels as JSON."""
+def launcher_of(kernel: PluginKernel, backend: Backend, precision: Precision) -> Callable[..., Launch]:
+    file, folder = kernel.file, kernel.file.parent
+    function = next((function for loaded, function in load(file) if loaded == kernel), None)
+    if function is None:
+        raise MatmarkError(f"{file.name}, or what it declares, is not as it was when the run began; run again")
 
-    def __init__(self, listed: str, case: Case, backend: Backend) -> None:
-        def is_the_cases(kernel: PluginKernel) -> bool:
-            return (kernel.suite, kernel.name) == (case.suite, case.kernel) and case.precision in kernel.precisions
-
-        self.kernel = next(filter(is_the_cases, TypeAdapter(list[PluginKernel]).validate_json(listed)))
-        binds = [bind for kernel, bind in load(self.kernel.file) if kernel == self.kernel]
-        if not binds:
-            raise MatmarkError(f"{case.plugin}, or what it declares, is not as it was when the run began; run again")
-        self._bind, self._backend, self._dtype = binds[0], backend, DTYPE_NAMES[case.precision]
-        self.facts = {"library": self.kernel.library} if self.kernel.library else {}
-
-    def bind(self, *operands: object) -> Launch:
-        device, file = PluginDevice(self._backend, self.kernel, self._dtype), self.kernel.file
-        folder = file.parent
+    def bind(*operands: object) -> Launch:
+        device = PluginDevice(backend, kernel, PRECISIONS[precision].dtype)
         enter_folder(folder)
         with _blaming(file):
-            queue = self._bind(device, *operands)
+            queue = function(device, *operands[:3])  # a plugin's GEMM has no alpha and beta
         if not callable(queue):
-            raise MatmarkError(f"{file.name}: {self.kernel.name} must return a function that queues the product")
+            raise MatmarkError(f"{file.name}: {kernel.name} must return a function that queues the product")
 
         def launch(_keep_alive: object = (device, operands)) -> None:
             try:
@@ -110,3 +100,5 @@ class Plugged:
                     raise
 
         return launch
+
+    return bind

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from matmark import plugin
 from matmark.errors import MatmarkError
-from matmark.kernels.sources import source_hash
+from matmark.kernels.fingerprint import source_hash
 from matmark.locations import RESULTS, WORK
 from matmark.plugin.declared import PluginKernel
 from matmark.plugin.neighbours import enter_folder
@@ -48,7 +48,7 @@ def _digest(path: Path) -> bytes:
 
 def _fingerprinted(kernel: PluginKernel) -> PluginKernel:
     folder, packages = kernel.file.parent, []
-    digest = hashlib.sha256(source_hash("portable.h").encode() + _digest(kernel.file))
+    digest = hashlib.sha256(source_hash("matmark.kernels.program").encode() + _digest(kernel.file))
     for name in (*kernel.sources, *kernel.libraries):
         if files := files_named(folder, name):
             digest.update(b"".join(map(_digest, files)))
@@ -60,7 +60,7 @@ def _fingerprinted(kernel: PluginKernel) -> PluginKernel:
             # The list of its files' hashes changes with a rebuild under the same version.
             built = (f"{each}{each.hash.value}" for each in package.files or () if each.hash and _is_code(each))
             digest.update((packages[-1] + "".join(sorted(built))).encode())
-    return kernel.model_copy(update={"source_hash": digest.hexdigest()[:12], "library": "; ".join(packages)})
+    return kernel.model_copy(update={"digest": digest.hexdigest()[:12], "library": "; ".join(packages)})
 
 
 def _is_code(file: metadata.PackagePath) -> bool:

@@ -4,15 +4,13 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-Precision = Literal["half", "single", "double"]
+from matmark.records.precision import Precision
+
 BackendName = Literal["cuda", "opencl", "host"]
 Scalar = bool | int | float | str
+Problem = dict[str, int | str]
 CaseKey = tuple[str, str, str, str, tuple[tuple[str, int | str], ...]]
 
-PRECISIONS: tuple[Precision, ...] = ("half", "single", "double")
-MODES = ("NORMAL", "PEDANTIC", "FAST_TF32", "FAST_16F", "FAST_16BF")
-DTYPE_NAMES: dict[Precision, str] = {"half": "float16", "single": "float32", "double": "float64"}
-VALUE_BYTES: dict[Precision, int] = {"half": 2, "single": 4, "double": 8}
 _SHAPE: dict[str, type] = dict.fromkeys("mnk", int)
 _PROBLEMS: dict[str, dict[str, type]] = {
     "gemm": {**_SHAPE, "mode": str},
@@ -22,6 +20,7 @@ _PROBLEMS: dict[str, dict[str, type]] = {
     "batched": {"batch": int, "passes": int},
     "graphs": {"chain": int},
 }
+_NOT_SPELT_OUT = (*"mnk", "mode", "matrix", "sha256", "method", "size_class", "stage", "set")
 
 
 class Frozen(BaseModel):
@@ -33,7 +32,7 @@ class Case(Frozen):
     backend: BackendName
     kernel: str
     precision: Precision
-    problem: dict[str, int | str] = {}
+    problem: Problem = {}
     # Provenance, not key. A change in the first two makes the stored record out of date.
     source_hash: str = ""
     parameters: dict[str, int] = {}
@@ -64,7 +63,7 @@ class Case(Frozen):
     def label(self) -> str:
         words = [self.kernel, self.precision]
         words += [str(self.problem[name]) for name in ("mode", "matrix") if self.problem.get(name)]
-        words += [f"{name}={self.problem[name]}" for name in ("batch", "passes", "chain") if name in self.problem]
+        words += [f"{name}={self.problem[name]}" for name in self.problem if name not in _NOT_SPELT_OUT]
         if self.shape:
             words.append(size_label(*self.shape))
         return " ".join(words)

@@ -45,3 +45,9 @@ CAPTIONS = {
         "value that the search seldom tried may be better than it looks."
     ),
 }
+# The suites whose cases a figure shows, by the first word of its name.
+FIGURE_SUITES = {
+    **{word: [word] for word in ("gemm", "xgemm", "spmv", "tensor", "batched", "graphs", "tuning")},
+    "profile": ["spmv"],
+    "roofline": ["limits", "xgemm", "spmv", "batched"],
+}

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from matmark.records.record import Card, Outcome
-from matmark.report.words import is_peer, one_line
+from matmark.report.words import one_line
+from matmark.suites.catalog import is_peer
 
 _ORDER = ("coo_flat", "csr_scalar", "csr_vector", "dia", "ell", "hyb")
 VALUE_TYPES = {"single": "float", "double": "double"}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from matmark.records.case import size_label
 from matmark.records.record import Record
-from matmark.report.promises import named_arithmetic, other_arithmetic
+from matmark.report.arithmetic import named_arithmetic, other_arithmetic
 from matmark.report.words import sustained_text
 
 TRUE_MSE = "MSE is the true mean"

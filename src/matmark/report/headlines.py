@@ -1,15 +1,19 @@
 """A run's main figures on one device, a line for each."""
 
+import statistics
 from collections import defaultdict
 from collections.abc import Iterator
 
-from matmark.records.case import PRECISIONS, size_label
+from matmark.records.case import size_label
+from matmark.records.precision import PRECISIONS, precision_rank
+from matmark.records.rates import rate_text, significant
 from matmark.records.record import Card, Record
+from matmark.report.arithmetic import named_arithmetic, other_arithmetic
 from matmark.report.limits import shares
-from matmark.report.promises import named_arithmetic, other_arithmetic
-from matmark.report.words import is_peer, rate_text, significant, sustained_text
+from matmark.report.words import sustained_text
+from matmark.suites.catalog import is_peer
 
-_MOST_MATRICES = 6
+_WITH_OWN_LINES = ("limits", "gemm", "tensor", "tuning", "xgemm", "spmv", "batched", "graphs")
 
 
 def _fastest(records: list[Record]) -> Record:
@@ -40,20 +44,10 @@ def headlines(records: list[Record], card: Card) -> Iterator[tuple[str, str]]:
     for record in records:
         if record.status == "ok":
             suites[record.case.suite].append(record)
-    for kernels in (("copy", "read"), ("fma",)):
-        chosen = [record for record in suites["limits"] if record.case.kernel in kernels]
-        names = [r.case.label if r.case.kernel == "fma" else r.case.kernel for r in chosen]
-        if chosen:
-            yield "limits", ", ".join(f"{name} {rate_text(r)}" for name, r in zip(names, chosen, strict=True))
-    for precision in PRECISIONS:
-        chosen = [each for each in suites["gemm"] if each.case.precision == precision and each.case.problem["mode"]]
-        normal = [record for record in chosen if record.case.problem["mode"] == "NORMAL"]
-        if chosen:
-            best = _fastest(normal or chosen)
-            place = "" if best.card.model == card.model else " on the host's CPU"
-            yield "gemm", f"{best.case.label}: {rate_text(best)}{place}"
-            for each in filter(sustained_text, normal or chosen):
-                yield "sustained", f"{each.case.label}: {sustained_text(each)}"
+    if limits := suites["limits"]:
+        names = [each.case.label if each.case.kernel == "fma" else each.case.kernel for each in limits]
+        yield "limits", ", ".join(f"{name} {rate_text(each)}" for name, each in zip(names, limits, strict=True))
+    yield from _gemm_headlines([each for each in suites["gemm"] if each.case.problem["mode"]], card)
     yield from _arithmetic_headlines(suites["gemm"])
     yield from _sample_headlines(suites)
     for precision in PRECISIONS:
@@ -70,39 +64,64 @@ def headlines(records: list[Record], card: Card) -> Iterator[tuple[str, str]]:
         yield "tuning", f"{counts}; see `matmark tuning show`"
     yield from _spmv_headlines(suites["spmv"])
     yield from _plugin_headlines([*suites["xgemm"], *suites["spmv"]])
+    for suite in (suite for suite in suites if suite not in _WITH_OWN_LINES):
+        yield suite, f"the fastest is {_fastest(suites[suite]).case.label}: {rate_text(_fastest(suites[suite]))}"
     yield from (("shares", sentence) for sentence in shares(records))
+
+
+def _gemm_headlines(records: list[Record], card: Card) -> Iterator[tuple[str, str]]:
+    """Each precision at its best, in NORMAL where that was measured."""
+    parts = []
+    for precision in PRECISIONS:
+        chosen = [each for each in records if each.case.precision == precision]
+        if chosen := [each for each in chosen if each.case.problem["mode"] == "NORMAL"] or chosen:
+            best = _fastest(chosen)
+            place = "" if best.card.model == card.model else " on the host's CPU"
+            parts.append(f"{best.case.label}: {rate_text(best)}{place}")
+            yield from (
+                ("sustained", f"{each.case.label}: {sustained_text(each)}") for each in filter(sustained_text, chosen)
+            )
+    if parts:
+        yield "gemm", "; ".join(parts)
 
 
 def _plugin_headlines(records: list[Record]) -> Iterator[tuple[str, str]]:
     """Each at its largest problem, in its widest precision."""
     plugged = [each for each in records if each.case.plugin]
-    plugged.sort(key=lambda each: (PRECISIONS.index(each.case.precision), each.facts["flops"]))
+    plugged.sort(key=lambda each: (precision_rank(each.case.precision), each.facts["flops"]))
     for each in {(each.case.suite, each.case.kernel): each for each in plugged}.values():
         narrowed = f", in {other}" if (other := other_arithmetic(each)) else ""
         yield "plugin", f"{each.case.label}: {rate_text(each)}{narrowed}{_beside_peer(each, records)}"
 
 
 def _spmv_headlines(records: list[Record]) -> Iterator[tuple[str, str]]:
-    matrices = defaultdict(list)
-    for record in records:
+    """In the widest precision: `auto`, or else the best of our kernels, beside each matrix's fastest peer."""
+    widest, matrices = max((precision_rank(each.case.precision) for each in records), default=0), defaultdict(list)
+    for record in (each for each in records if precision_rank(each.case.precision) == widest):
         matrices[record.case.problem["matrix"], record.case.problem.get("sha256")].append(record)
-    ranked = sorted(matrices.values(), key=lambda group: -(_fastest(group).gflops or 0))
-    if len(matrices) > 1:
-        yield "spmv", f"the fastest is {_fastest(records).case.label}: {rate_text(_fastest(records))}"
-    for group in ranked[:_MOST_MATRICES]:
-        widest = [record for record in group if record.case.precision == "double"] or group
-        best = _fastest([each for each in widest if not (is_peer(each.case.kernel) or each.case.plugin)] or widest)
-        namesakes = sum(key[0] == best.case.problem["matrix"] for key in matrices)
-        version = f" ({str(best.case.problem['sha256'])[:8]})" if namesakes > 1 else ""
-        yield "spmv", f"{best.case.label}{version}: {rate_text(best)}{_beside_peer(best, widest)}"
-    if len(matrices) > _MOST_MATRICES:
-        yield "spmv", f"and {len(matrices) - _MOST_MATRICES} more matrices in the table"
+    speedups, leaders = {}, []
+    for group in matrices.values():
+        own = [each for each in group if not (is_peer(each.case.kernel) or each.case.plugin)]
+        leaders.append(best := _fastest([each for each in own if each.case.kernel == "auto"] or own or group))
+        if own and (peers := [each for each in group if is_peer(each.case.kernel)]):
+            speedups[len(leaders) - 1] = (best.gflops or 0) / (_fastest(peers).gflops or 1)
+    if len(speedups) > 1:
+        worst, names = min(speedups, key=speedups.__getitem__), {leaders[index].case.kernel for index in speedups}
+        name = f"{names.pop() if len(names) == 1 else 'our best'} {leaders[0].case.precision}"
+        place = " on the host's CPU" if len({each.card.id for each in records}) > 1 else ""
+        mean = f"{statistics.geometric_mean(speedups.values()):.2f}× the fastest peer{place}"
+        at_worst = f"at worst {speedups[worst]:.2f}×, on {leaders[worst].case.problem['matrix']}"
+        yield "spmv", f"{name}: {mean} (geometric mean of {len(speedups)} matrices); {at_worst}"
+    elif leaders:
+        best = _fastest(leaders)
+        among = f"the fastest on {len(leaders)} matrices is " if len(leaders) > 1 else ""
+        yield "spmv", f"{among}{best.case.label}: {rate_text(best)}{_beside_peer(best, records)}"
 
 
 def _arithmetic_headlines(records: list[Record]) -> Iterator[tuple[str, str]]:
     for kernel in dict.fromkeys(each.case.kernel for each in records if not each.case.problem["mode"]):
         best = _fastest([each for each in records if each.case.kernel == kernel])
-        yield "gemm", f"{best.case.label}: {rate_text(best)}, at an error of {best.facts['rel_error']:.1e}"
+        yield "routes", f"{best.case.label}: {rate_text(best)}, at an error of {best.facts['rel_error']:.1e}"
     broken = defaultdict(list)
     for each in filter(other_arithmetic, records):
         name = f"{each.case.precision} {each.case.problem['mode'] or each.case.kernel}"

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from matmark.records.case import PRECISIONS
+from matmark.records.precision import PRECISIONS
+from matmark.records.rates import significant
 from matmark.records.record import Record
-from matmark.report.words import significant
 
 
 def _limit(records: Sequence[Record], kernel: str, like: Record, amount: str) -> float:

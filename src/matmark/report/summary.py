@@ -12,6 +12,9 @@ from matmark.report.headlines import headlines
 from matmark.report.words import one_line
 
 _MOST_REASONS = {"wrong": 20, "failed": 20, "skipped": 4, "unsupported": 4, "refused": 1}
+_MOST_LINES = 15  # for a device, the notes below it included
+_TROUBLE = ("missing", "wrong", "failed", "note", "skipped")
+_FIRST_TO_GO = ("sustained", "refused", "tuning", "shares", "graphs", "routes", "unsupported", "batched", "tensor")
 
 
 @dataclass
@@ -20,6 +23,7 @@ class DeviceResult:
     label: str
     card: Card
     in_fleet: bool = False
+    alarm: str = ""  # that a back end is lost, and what to do
     records: list[Record] = field(default_factory=list)
     missing: list[Case] = field(default_factory=list)
     unreadable: set[str] = field(default_factory=set)
@@ -35,17 +39,22 @@ class DeviceResult:
         return self.is_complete and not starved and any(record.timing for record in self.records)
 
 
-def not_measured(records: Sequence[Record], missing: Sequence[Case] = ()) -> Iterator[tuple[str, str]]:
+def not_measured(
+    records: Sequence[Record], missing: Sequence[Case] = (), is_brief: bool = False
+) -> Iterator[tuple[str, str]]:
+    """With `is_brief`, a status that is no fault gets one line."""
     for status, most in _MOST_REASONS.items():
         reasons = defaultdict(list)
         for record in records:
             if record.status == status:
                 reasons[record.reason].append(record.case)
+        lines, most = [], 1 if is_brief and status not in BAD_STATUSES else most
         for reason, cases in list(reasons.items())[:most]:
-            others = f" and {len(cases) - 1} more" * (len(cases) > 1)
-            yield status, f"{cases[0].label}{others}: {reason}"
+            others = f" and {len(cases) - 1} more" if len(cases) > 1 else ""
+            lines.append(f"{cases[0].label}{others}: {reason}")
         if rest := sum(map(len, list(reasons.values())[most:])):
-            yield status, f"{rest} more, with their reasons in the tables"
+            lines[-1] += f" (the tables have the reasons for {rest} more)"
+        yield from ((status, line) for line in lines)
     if missing:
         others = f" and {len(missing) - 1} more" * (len(missing) > 1)
         yield "missing", f"{missing[0].label}{others}: the job did not finish"
@@ -65,28 +74,37 @@ def tally(records: Sequence[Record]) -> str:
     return ", ".join(f"{counts[status]} {status}" for status in ("ok", *_MOST_REASONS) if counts[status]) or "none ok"
 
 
-def _paragraph(result: DeviceResult, started: datetime) -> list[str]:
+def _shortened(rows: list[tuple[str, str]], room: int) -> list[tuple[str, str]]:
+    """Trouble first. The page has all that is left out."""
+    rows = sorted(rows, key=lambda row: _TROUBLE.index(row[0]) if row[0] in _TROUBLE else len(_TROUBLE))
+    for topic in _FIRST_TO_GO:
+        for row in [row for row in reversed(rows) if row[0] == topic][: max(0, len(rows) - room)]:
+            rows.remove(row)
+    return (
+        rows if len(rows) <= room else [*rows[: room - 1], ("", f"and {len(rows) - room + 1} more lines on the page")]
+    )
+
+
+def _paragraph(result: DeviceResult, started: datetime, room: int) -> list[str]:
     place = ", ".join(filter(None, [result.label, result.card.host, result.card.pci]))
-    title = f"{result.card.model} ({place}), run '{result.run}'"
-    if result.in_fleet:  # hundreds of cards: only those with something to report
-        faults = [row for row in not_measured(result.records, result.missing) if not result.is_measured]
-        rows = [*faults, *disturbances(result.records)]
-        return [title, *(f"  {topic:<12}{text}" for topic, text in rows)] if rows else []
-    new = sum(record.date is not None and record.date >= started for record in result.records)
-    rows = [
-        *headlines(result.records, result.card),
-        *not_measured(result.records, result.missing),
-        *disturbances(result.records),
-    ]
-    return [
-        title,
-        f"  {len(result.records)} cases, {new} of them new: {tally(result.records)}; cold-cache medians",
-        *(f"  {topic:<12}{text}" for topic, text in rows),
-    ]
+    lines, rows = [f"{result.card.model} ({place}), run '{result.run}'"], list(disturbances(result.records))
+    if not (result.in_fleet and result.is_measured):
+        rows += not_measured(result.records, result.missing, is_brief=True)
+    if not result.in_fleet:
+        new = sum(record.date is not None and record.date >= started for record in result.records)
+        lines.append(f"  {len(result.records)} cases, {new} of them new: {tally(result.records)}; cold-cache medians")
+        rows = [*headlines(result.records, result.card), *rows]
+    elif not rows:  # hundreds of cards: only those with something to report
+        return []
+    return lines + [f"  {topic:<12}{text}" for topic, text in _shortened(rows, room - len(lines))]
 
 
-def summarise(devices: list[DeviceResult], started: datetime, notes: list[str], results: Path) -> str:
-    lines = [line for result in devices for line in _paragraph(result, started)]
-    lines += [f"Passed over: {problem}" for result in devices for problem in sorted(result.unreadable)]
-    lines += [*notes, f"Look in {results.absolute()}: index.html, tables/, figures/ and reports/."]
+def summarise(
+    devices: list[DeviceResult], started: datetime, problems: list[str], notes: list[str], results: Path
+) -> str:
+    first = [*(result.alarm for result in devices if result.alarm), *problems]
+    first += [f"Passed over: {problem}" for result in devices for problem in sorted(result.unreadable)]
+    last = [*notes, f"Look in {results.absolute()}: index.html, tables/, figures/ and reports/."]
+    room = max(_MOST_LINES // 2, _MOST_LINES - len(first) - len(last))
+    lines = [*first, *(line for result in devices for line in _paragraph(result, started, room)), *last]
     return "".join(one_line(line) + "\n" for line in lines)

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from matmark.records.case import MODES, PRECISIONS, parameters_label
+from matmark.records.case import parameters_label
+from matmark.records.precision import MODES, precision_rank
 from matmark.records.record import PUBLISHED_RUN, Record
-from matmark.report.columns import COUNT_COLUMNS, SUITE_COLUMNS, columns_of
+from matmark.report.columns import columns_of, count_columns_of
 from matmark.report.cusp_log import kernel_rank
 from matmark.report.markup import spreadsheet_text
 from matmark.report.payoff import payoffs
-from matmark.report.words import is_peer
+from matmark.suites.catalog import SUITES, is_peer
 
 
 def _row(record: Record) -> dict[str, object]:
@@ -60,7 +61,7 @@ def natural_order(record: Record) -> tuple[object, ...]:
     return (
         (record.run != PUBLISHED_RUN, record.run, record.device),
         (str(case.problem.get("matrix", "")), str(case.problem.get("sha256", ""))),
-        (PRECISIONS.index(case.precision), MODES.index(mode) if mode in MODES else len(MODES)),
+        (precision_rank(case.precision), MODES.index(mode) if mode in MODES else len(MODES)),
         (math.prod(case.shape or ()), case.shape or ()),
         tuple(int(case.problem.get(name, 0)) for name in ("method", "batch", "chain")),
         (is_peer(case.kernel), int(case.problem.get("passes", 0))) if case.suite == "batched" else (),
@@ -75,7 +76,7 @@ def table(records: Sequence[Record], suite: str) -> pd.DataFrame:
         for row, products in zip(rows, payoffs(chosen), strict=True):
             row["pays_off_after"] = products
     frame = pd.DataFrame(rows, columns=columns_of(suite))
-    return frame.astype({name: "Int64" for name in COUNT_COLUMNS if name in frame})
+    return frame.astype(dict.fromkeys(count_columns_of(suite), "Int64"))
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> Path:
@@ -89,4 +90,4 @@ def write_csv(frame: pd.DataFrame, path: Path) -> Path:
 
 def write_tables(records: Sequence[Record], folder: Path) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
-    return [write_csv(table(records, suite), folder / f"{suite}.csv") for suite in SUITE_COLUMNS]
+    return [write_csv(table(records, suite), folder / f"{suite}.csv") for suite in SUITES]

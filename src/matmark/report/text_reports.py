@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from matmark.records.case import parameters_label
+from matmark.records.rates import rate_text
 from matmark.records.record import Record
 from matmark.report import cusp_log
 from matmark.report.gemm_text import gemm_report
 from matmark.report.sample_texts import batched_report, graphs_report, tensor_report
 from matmark.report.tables import natural_order
-from matmark.report.words import is_peer, rate_text
+from matmark.suites.catalog import is_peer, results_of
 
 
 def spmv_report(records: Sequence[Record]) -> str:
@@ -48,22 +49,19 @@ def plain_report(records: Sequence[Record]) -> str:
 
 
 _REPORTS: dict[str, Callable[[Sequence[Record]], str]] = {
-    "limits": plain_report,
     "gemm": gemm_report,
     "tensor": tensor_report,
     "batched": batched_report,
     "graphs": graphs_report,
-    "xgemm": plain_report,
     "spmv": spmv_report,
 }
 
 
 def write_reports(records: Sequence[Record], folder: Path) -> list[Path]:
     chapters = defaultdict(list)
-    for record in sorted(records, key=natural_order):
-        if record.case.suite in _REPORTS:
-            chapters[folder / record.run / record.device / f"{record.case.suite}.txt"].append(record)
+    for record in sorted(results_of(records), key=natural_order):
+        chapters[folder / record.run / record.device / f"{record.case.suite}.txt"].append(record)
     for path, chapter in chapters.items():
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(_REPORTS[path.stem](chapter), encoding="utf-8")
+        path.write_text(_REPORTS.get(path.stem, plain_report)(chapter), encoding="utf-8")
     return list(chapters)

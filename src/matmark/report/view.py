@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from matmark.records.record import PUBLISHED_RUN, Record
+from matmark.report.arithmetic import named_arithmetic_of
 from matmark.report.matrices import newest_versions, with_titles
-from matmark.report.promises import named_arithmetic_of
 from matmark.report.selection import Selection
 from matmark.report.series import MOST_DEVICES, Series, series_of, shown_devices
 from matmark.report.tables import table

@@ -2,20 +2,8 @@
 
 from collections.abc import Sequence
 
+from matmark.records.rates import flops_text, significant
 from matmark.records.record import Outcome
-
-
-def significant(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-
-def _flops_text(gflops: float) -> str:
-    return f"{significant(gflops / 1000)} TFLOP/s" if gflops >= 1000 else f"{significant(gflops)} GFLOP/s"
-
-
-def rate_text(outcome: Outcome) -> str:
-    gflops = outcome.gflops
-    return f"{significant(outcome.rate('bytes') or 0)} GB/s" if gflops is None else _flops_text(gflops)
 
 
 def sustained_text(outcome: Outcome) -> str:
@@ -24,7 +12,7 @@ def sustained_text(outcome: Outcome) -> str:
     if "sustained_gflops" not in facts:
         return ""
     units = {"sustained_clock_mhz": "MHz", "sustained_power_w": "W", "gflop_per_joule": "GFLOP/J"}
-    parts = [_flops_text(float(facts["sustained_gflops"]))]
+    parts = [flops_text(float(facts["sustained_gflops"]))]
     parts += [f"{significant(float(facts[name]))} {unit}" for name, unit in units.items() if name in facts]
     if cause := facts.get("sustained_throttling"):
         parts.append("not throttled" if cause == "no" else f"throttled ({cause})")
@@ -34,10 +22,6 @@ def sustained_text(outcome: Outcome) -> str:
 def one_line(text: str) -> str:
     """A file's name may hold line breaks or terminal escapes."""
     return "".join(character if character.isprintable() else " " for character in text)
-
-
-def is_peer(kernel: str) -> bool:
-    return kernel.startswith(("cublas", "cusparse", "clblast", "numpy", "scipy"))
 
 
 def listed(names: Sequence[str], most: int = 4) -> str:

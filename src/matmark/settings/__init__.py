@@ -1,5 +1,6 @@
 """The workflow's settings, with their defaults."""
 
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,9 +8,10 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
 
 from matmark.devices.info import BACKEND_CHOICES, BackendChoice
-from matmark.errors import SettingsError
+from matmark.errors import SettingsError, is_near
 from matmark.measure.group import Budget
-from matmark.records.case import MODES, PRECISIONS, Frozen, Precision
+from matmark.records.case import Frozen
+from matmark.records.precision import MODES, PRECISIONS, Precision
 from matmark.report.selection import COLUMN_INCHES, Selection
 from matmark.settings import forms
 from matmark.settings.targets import Target, labelled_targets
@@ -23,10 +25,11 @@ class Settings(Frozen):
     device: Annotated[list[str], forms.list_of(forms.device_name)] = ["0"]
     backend: Annotated[BackendChoice, BeforeValidator(lambda word: forms.one_of(word, BACKEND_CHOICES))] = "auto"
     run: Annotated[str, BeforeValidator(forms.run_name)] = "local"
+    measure: bool = True
     suites: Annotated[list[str], forms.some_of(list(SUITES))] = list(SUITES)
     plugins: Annotated[list[str], BeforeValidator(forms.words_or_none)] = []
     kernels: Annotated[list[str], forms.list_of(lambda word: "*" if word.lower() == "all" else word.lower())] = ["*"]
-    precisions: Annotated[list[Precision], forms.some_of(PRECISIONS)] = list(PRECISIONS)
+    precisions: Annotated[list[Precision], forms.some_of(list(PRECISIONS))] = list(PRECISIONS)
     modes: Annotated[list[str], forms.some_of(MODES)] = list(MODES)
     sizes: Annotated[list[tuple[int, int, int]], forms.list_of(forms.size)] = [
         (n, n, n) for n in (32, 512, 1024, 2048, 4096)
@@ -76,8 +79,16 @@ class Settings(Frozen):
 def parse_settings(*layers: Mapping[Any, object]) -> Settings:
     """Later layers win. An empty value leaves the earlier one in place."""
     values: dict[str, object] = {}
+    # A config may be shared with another workflow.
+    foreign = [key for layer in layers for key in layer if not is_near(str(key).strip(), Settings.model_fields)]
+    if names := ", ".join(map(repr, dict.fromkeys(foreign))):
+        print(
+            f"matmark: these keys are not matmark's, and are left alone: {names}",
+            file=sys.stderr,
+        )
     for layer in layers:
-        values |= forms.known_values("setting", layer, Settings.model_fields)
+        own = {key: value for key, value in layer.items() if key not in foreign}
+        values |= forms.known_values("setting", own, Settings.model_fields)
     try:
         return Settings.model_validate(values)
     except ValidationError as invalid:

@@ -19,6 +19,7 @@ _IN_A_FOLDER = re.compile(rf"[^.].*\.((mtx|mm)({COMPRESSED})?|tar\.gz|tgz|npz)",
 _NAMED_A_COMPANION = re.compile(r"^% name: \S+/\S+ : ", re.MULTILINE)  # as in "% name: HB/well1033 : b matrix"
 _HEADER_CHARACTERS = 1000
 _LONGEST_LIST_BYTES = 10 << 20
+_GUESSED_BYTES = 100 << 20  # of an archive that a dry run does not download
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Locator:
     bases: Sequence[Path]  # a relative path is tried from each in turn
     downloads: Path
     mirrors: Sequence[str]
+    may_download: bool = True
 
     def resolve(self, entries: Sequence[str]) -> list[MatrixInput]:
         try:
@@ -53,7 +55,10 @@ class Locator:
             yield from map(inputs.tiled_input, self._inputs(rest, bases, lists))
         elif prefix == SUITESPARSE:
             name = suitesparse.canonical_name(rest)
-            yield inputs.file_input(suitesparse.fetch(name, self.downloads, self.mirrors), SUITESPARSE + name)
+            if self.may_download or (file := suitesparse.archive_of(name, self.downloads)).exists():
+                yield inputs.file_input(suitesparse.fetch(name, self.downloads, self.mirrors), SUITESPARSE + name)
+            else:
+                yield MatrixInput(SUITESPARSE + name, str(file), "", _GUESSED_BYTES)
         elif entry.startswith("@"):
             for file in _files(entry[1:], bases):
                 if file.resolve() in lists:

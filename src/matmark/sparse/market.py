@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from matmark.errors import MatrixError
-from matmark.sparse.formats import Array
 from matmark.sparse.inputs import LARGEST_INDEX
 from matmark.sparse.market_body import Entries, numbered_entries, read_entries
 from matmark.sparse.market_header import Header, LineError, read_header
@@ -49,11 +49,11 @@ def _fault_at_entry(file: Path, entry: int, cause: str) -> MatrixError:
     return MatrixError(cause)
 
 
-def _positions(header: Header, entries: Entries) -> tuple[Array, Array]:
+def _positions(header: Header, entries: Entries) -> tuple[NDArray[Any], NDArray[Any]]:
     if header.coordinate:
         return entries.rows, entries.columns
-    columns: Array
-    rows: Array
+    columns: NDArray[Any]
+    rows: NDArray[Any]
     if header.symmetry == "general":
         columns, rows = np.indices((header.cols, header.rows), np.int32).reshape(2, header.entries)
     else:
@@ -61,7 +61,9 @@ def _positions(header: Header, entries: Entries) -> tuple[Array, Array]:
     return rows.astype(np.int32), columns.astype(np.int32)
 
 
-def _check_triangle(file: Path, header: Header, rows: Array, columns: Array, values: Array) -> None:
+def _check_triangle(
+    file: Path, header: Header, rows: NDArray[Any], columns: NDArray[Any], values: NDArray[Any]
+) -> None:
     on_diagonal = rows == columns
     if header.symmetry == "skew-symmetric" and (faulty := np.flatnonzero(on_diagonal & (values != 0))).size:
         raise _fault_at_entry(file, int(faulty[0]), "nonzero diagonal entry in a skew-symmetric file")

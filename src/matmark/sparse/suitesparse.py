@@ -87,8 +87,12 @@ def _cause(error: Exception) -> tuple[str, bool]:
     return getattr(error, "strerror", None) or type(error).__name__, True
 
 
+def archive_of(name: str, folder: Path) -> Path:
+    return folder / f"{name}.tar.gz"
+
+
 def fetch(name: str, folder: Path, mirrors: Sequence[str]) -> Path:
-    file = folder / f"{name}.tar.gz"
+    file = archive_of(name, folder)
     if file.exists():
         if _has_another_checksum(file, name):
             raise SettingsError(f"{file} is not the archive of {name} (wrong checksum); delete it to download it again")

@@ -1,1 +1,1 @@
-"""The suites. Each package lists its cases without importing anything heavy; its `bench` runs in the worker."""
+"""A folder for each suite. Its `declaration` imports nothing heavy; its `bench` and launchers run in the worker."""

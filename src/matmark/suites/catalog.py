@@ -1,42 +1,31 @@
-"""Every suite, by name."""
+"""Every suite, by name: each folder beside this file, and those that other packages name as `matmark.suites`."""
 
-from collections.abc import Sequence
-from typing import Protocol
+import pkgutil
+from collections.abc import Iterable
+from importlib import metadata
 
-from matmark.devices.info import DeviceInfo
-from matmark.measure.group import Group
-from matmark.suites import batched, gemm, graphs, limits, spmv, tensor, xgemm
-from matmark.suites.request import Request
-
-
-class Suite(Protocol):
-    @property
-    def KERNELS(self) -> Sequence[str]: ...
-
-    def jobs(self, request: Request) -> dict[str, Request]:
-        """How the work fans out. The names go into paths, so they hold nothing that a user wrote."""
-
-    def groups(self, request: Request, device: DeviceInfo) -> list[Group]: ...
+from matmark import suites
+from matmark.kernels.declaration import PEER_PREFIXES
+from matmark.records.record import Record
+from matmark.suites.suite import Suite
 
 
-SUITES: dict[str, Suite] = {
-    "limits": limits,
-    "gemm": gemm,
-    "tensor": tensor,
-    "xgemm": xgemm,
-    "spmv": spmv,
-    "batched": batched,
-    "graphs": graphs,
-}
-KERNELS = list(dict.fromkeys(kernel for suite in SUITES.values() for kernel in suite.KERNELS))
+def _declared() -> list[Suite]:
+    folders = (each.name for each in pkgutil.iter_modules(suites.__path__) if each.ispkg)
+    own = [pkgutil.resolve_name(f"matmark.suites.{folder}.declaration:SUITE") for folder in folders]
+    return [*own, *(entry.load() for entry in metadata.entry_points(group="matmark.suites"))]
 
 
-def wanted_kernels(suite: str, request: Request) -> list[str]:
-    plugged = (each.name for each in request.plugins if each.suite == suite)
-    return list(filter(request.wants, (*SUITES[suite].KERNELS, *plugged)))
+SUITES = {suite.name: suite for suite in sorted(_declared(), key=lambda suite: (suite.position, suite.name))}
+KERNELS = list(dict.fromkeys(kernel.name for suite in SUITES.values() for kernel in suite.kernels))
+_PEERS = {kernel.name for suite in SUITES.values() for kernel in suite.kernels if kernel.is_peer}
 
 
-def wanted_groups(suite: str, request: Request, device: DeviceInfo) -> list[Group]:
-    groups = SUITES[suite].groups(request, device)
-    narrowed = (group.only([case for case in group.cases if request.wants(case.kernel)]) for group in groups)
-    return [group for group in narrowed if group.cases]
+def is_peer(kernel: str) -> bool:
+    """A plugin's kernel, or an old log's, is a peer if its name starts like one."""
+    return kernel in _PEERS or kernel.startswith(PEER_PREFIXES)
+
+
+def results_of(records: Iterable[Record]) -> list[Record]:
+    """Without a search's trials, and without the records of a suite that is not installed."""
+    return [each for each in records if each.case.suite in SUITES and SUITES[each.case.suite].is_result(each)]

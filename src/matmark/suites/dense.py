@@ -12,6 +12,7 @@ from matmark.errors import MatmarkError, Skipped, Unsupported
 from matmark.in_blocks import converted, each_block, mapped
 from matmark.measure import verify
 from matmark.measure.trial import SEED, Facts, Trial
+from matmark.records.precision import row_of_dtype
 
 Bind = Callable[[Buffer, Buffer, Buffer, float, float], Launch]  # A, B, C, alpha, beta
 
@@ -135,7 +136,7 @@ class DenseProblem:
         return self._run(backend, bind(*buffers, self.alpha, self.beta), buffers, operands or self.operands)
 
     def limit(self, input_roundoff: float = 0) -> float:
-        return verify.dense_limit(self.shapes[0][1], float(np.finfo(self.dtype).eps) / 2, input_roundoff)
+        return verify.dense_limit(self.shapes[0][1], row_of_dtype(self.dtype).roundoff, input_roundoff)
 
     def check(self, result: Array, input_roundoff: float = 0) -> float:
         """Returns the relative error."""

@@ -7,14 +7,13 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from matmark.devices.info import BackendChoice
+from matmark.measure.group import Budget
 from matmark.plugin.declared import PluginKernel
-from matmark.records.case import Frozen, Precision
+from matmark.records.case import Frozen, Problem
+from matmark.records.precision import Precision
 from matmark.sparse.inputs import MatrixInput
 
-
-class TunedSet(Frozen):
-    parameters: dict[str, int]
-    level: str  # of the tuning database
+_AUTO_TUNE_SECONDS = 15
 
 
 class Request(Frozen):
@@ -24,13 +23,15 @@ class Request(Frozen):
     modes: list[str]
     sizes: list[tuple[int, int, int]]
     matrices: list[MatrixInput]
+    plugins: list[PluginKernel]
     cache: Path
     cache_gb: float
+    budget: Budget
     sustain_seconds: float
     database: Path
     tune_clblast: bool
-    plugins: list[PluginKernel] = []
-    tuned: dict[tuple[str, Precision, int, int], TunedSet] = {}  # by kernel, precision, M and N
+    tune_seconds: float | None  # None is `auto`
+    forced: bool = False  # current records are measured again
 
     def narrowed(self, **fields: object) -> "Request":
         """Without matrices, unless they are named: a long list would be copied into every job."""
@@ -39,8 +40,9 @@ class Request(Frozen):
     def wants(self, kernel: str) -> bool:
         return any(fnmatch.fnmatchcase(kernel.lower(), pattern) for pattern in self.kernels)
 
-    def plugins_for(self, suite: str, precision: Precision) -> list[PluginKernel]:
-        return [each for each in self.plugins if each.suite == suite and precision in each.precisions]
+    @property
+    def search_seconds(self) -> float:
+        return _AUTO_TUNE_SECONDS if self.tune_seconds is None else self.tune_seconds
 
     @property
     def plugin_operands(self) -> dict[str, str]:
@@ -48,10 +50,6 @@ class Request(Frozen):
         return {"plugins": TypeAdapter(list[PluginKernel]).dump_json(self.plugins).decode()} if self.plugins else {}
 
     @property
-    def full_precisions(self) -> list[Precision]:
-        return [precision for precision in self.precisions if precision != "half"]
-
-    @property
-    def shapes(self) -> list[dict[str, int]]:
+    def shapes(self) -> list[Problem]:
         """Smallest first, so that each predicts the next one's time."""
         return [dict(zip("mnk", size, strict=True)) for size in sorted(self.sizes, key=math.prod)]

@@ -15,7 +15,7 @@ from matmark.measure.runner import Runner
 from matmark.measure.worker import WorkerHung, WorkerLost
 from matmark.records.record import OUT_OF_TIME, Outcome
 
-_TASK = "matmark.tuning.rehearsal:rehearse"
+_TASK = "matmark.tuning.trial_build:build_and_check"
 _MOST_BUILDERS = 16
 _BYTES_FOR_A_BUILDER = 2 << 30  # of the host's memory and the device's, with room left for the operands
 _LEAST_PATIENCE_SECONDS = 20

@@ -7,13 +7,15 @@ from pathlib import Path
 from pydantic import BaseModel, Field, PositiveInt, ValidationError
 
 from matmark.errors import DatabaseError
-from matmark.kernels.xgemm_parameters import NAMES, fault
-from matmark.records.case import Precision
+from matmark.records.precision import PRECISIONS, Precision
+from matmark.suites.xgemm.parameters import NAMES, fault
 from matmark.tuning.entry import Entry
 from matmark.tuning.identity import plain_vendor
 from matmark.tuning.size_classes import size_class
 
-_PRECISIONS: dict[int, Precision] = {16: "half", 32: "single", 64: "double"}
+_PRECISIONS: dict[int, Precision] = {
+    8 * row.value_bytes: name for name, row in PRECISIONS.items() if row.clblast_letter
+}
 _LARGEST_FILE_BYTES = 200 << 20
 
 

@@ -1,6 +1,7 @@
 """The tuning database: a user's own file, on top of the one that is shipped."""
 
 import contextlib
+import functools
 import json
 import os
 from collections.abc import Iterator
@@ -53,6 +54,9 @@ def _read(path: Path) -> Contents:
         ) from None
 
 
+_shipped = functools.cache(lambda: _read(SHIPPED))
+
+
 @dataclass(frozen=True)
 class Database:
     own: Contents
@@ -60,7 +64,7 @@ class Database:
 
     @classmethod
     def open(cls, path: Path) -> "Database":
-        return cls(_read(path), _read(SHIPPED))
+        return cls(_read(path), _shipped())
 
     def name_of(self, identity: Identity) -> str:
         aliases = {plain_name(other): usual for other, usual in (self.shipped.aliases | self.own.aliases).items()}

@@ -4,7 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 
-from matmark.kernels.xgemm_parameters import ALL_NAMES, Parameters, completed, fault
+from matmark.suites.xgemm.parameters import ALL_NAMES, Parameters, completed, fault
 from matmark.tuning.entry import Entry, as_text
 
 

@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, BeforeValidator, ConfigDict, PlainSerializer, PositiveFloat, model_validator
 
-from matmark.kernels.xgemm_parameters import ALL_NAMES, EXTRAS, Parameters, fault
-from matmark.records.case import Frozen, Precision
+from matmark.records.case import Frozen
+from matmark.records.precision import Precision
+from matmark.suites.xgemm.parameters import ALL_NAMES, EXTRAS, Parameters, fault
 from matmark.tuning.identity import Identity
 from matmark.tuning.size_classes import SIZES
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from matmark.kernels.xgemm_parameters import Parameters
 from matmark.records.record import Outcome
+from matmark.suites.xgemm.parameters import Parameters
 from matmark.tuning.log import median_ms
 from matmark.tuning.space import behaviour
-from matmark.tuning.subject import Shape
 from matmark.tuning.trials import Trials
+from matmark.tuning.tuned_kernel import Shape
 
 _FINALISTS = 3
 _MOST_ROUNDS = 3
@@ -52,7 +52,7 @@ def other_shapes(p: Parameters, compute_units: int) -> list[Shape]:
 def _checked(trials: Trials, finalist: Outcome) -> Outcome:
     """The finalist, or the first check that it fails."""
     parameters = finalist.case.parameters
-    shapes = other_shapes(parameters, trials.subject.device.compute_units)
+    shapes = other_shapes(parameters, trials.tuned.device.compute_units)
     checks = (trials.check(parameters, shape, alpha=-1.5, beta=0.5) for shape in shapes)
     return next((outcome for outcome in checks if outcome.status != "ok"), finalist)
 
@@ -64,9 +64,7 @@ def _round(trials: Trials, sets: list[Parameters], is_last: bool) -> Decision:
     timed = iter(trials.time("final", fit, _sample_seconds(trials)) if fit else ())
     outcomes = [wrong or next(timed) for wrong in wrongs]
     ranked = sorted(range(1, len(sets)), key=lambda index: median_ms(outcomes[index]))
-    faster = [
-        index for index in ranked if is_measurably_faster(outcomes[index], outcomes[0], trials.subject.device.kind)
-    ]
+    faster = [index for index in ranked if is_measurably_faster(outcomes[index], outcomes[0], trials.tuned.device.kind)]
     for index in (*faster, 0, *(index for index in ranked if index not in faster)):
         if outcomes[index].timing:
             outcomes[index] = _checked(trials, outcomes[index])

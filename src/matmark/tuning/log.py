@@ -3,10 +3,10 @@
 import time
 from collections.abc import Callable, Iterable
 
-from matmark.kernels.xgemm_parameters import Parameters
 from matmark.records.record import OUT_OF_TIME, Outcome, Record
+from matmark.suites.xgemm.parameters import Parameters
 from matmark.tuning.space import behaviour
-from matmark.tuning.subject import Subject
+from matmark.tuning.tuned_kernel import TunedKernel
 
 Writer = Callable[[Outcome], None]
 
@@ -16,15 +16,15 @@ def median_ms(outcome: Outcome) -> float:
 
 
 class Log:
-    def __init__(self, subject: Subject, size: int, records: Iterable[Record], write: Writer) -> None:
+    def __init__(self, tuned: TunedKernel, size: int, records: Iterable[Record], write: Writer) -> None:
         """Of `records`, it takes those of the same kernel source, device, driver, precision and size."""
-        device = subject.device
-        key = subject.kernel, subject.source_hash, device.card.model, device.stacks["opencl"].driver
+        device = tuned.device
+        key = tuned.kernel, tuned.source_hash, device.card.model, device.stacks["opencl"].driver
         self.outcomes: list[Outcome] = [
             record
             for record in sorted(records, key=lambda record: record.date.timestamp() if record.date else 0)
             if (record.case.kernel, record.case.source_hash, record.card.model, record.driver) == key
-            and (record.case.precision, record.case.problem.get("size_class")) == (subject.precision, size)
+            and (record.case.precision, record.case.problem.get("size_class")) == (tuned.precision, size)
         ]
         self.spent_seconds = float(self.outcomes[-1].facts.get("seconds", 0)) if self.outcomes else 0
         self._write = write

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from matmark.devices.info import DeviceInfo
-from matmark.kernels.xgemm_defaults import starting_points
-from matmark.kernels.xgemm_parameters import NAMES, Parameters, completed, shortage
-from matmark.records.case import VALUE_BYTES, Precision
-from matmark.suites import xgemm
-from matmark.suites.request import TunedSet
+from matmark.records.precision import PRECISIONS, Precision
+from matmark.suites.xgemm.defaults import starting_points
+from matmark.suites.xgemm.parameters import NAMES, Parameters, completed, shortage
 from matmark.tuning.database import Database
 from matmark.tuning.defaults import default_of
 from matmark.tuning.entry import Entry, State, as_text
@@ -17,6 +16,11 @@ from matmark.tuning.identity import identity_of, plain_vendor
 from matmark.tuning.size_classes import nearest_first
 
 _MOST_BORROWED = 4
+
+
+class TunedSet(NamedTuple):
+    parameters: dict[str, int]
+    level: str
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,9 @@ class Lookup:
         return [each for each in self.database.entries if (each.precision, each.kind) == wanted]
 
     def _fits(self, p: Parameters) -> bool:
-        return not shortage(p, VALUE_BYTES[self.precision], self.device.largest_group, self.device.local_memory_bytes)
+        return not shortage(
+            p, PRECISIONS[self.precision].value_bytes, self.device.largest_group, self.device.local_memory_bytes
+        )
 
     def _is_own(self, entry: Entry) -> bool:
         return self.database.same_device(entry, identity_of(self.device))
@@ -67,7 +73,7 @@ class Lookup:
 
     def as_own(self, parameters: Parameters) -> dict[str, int]:
         """With the parameters that this kernel has."""
-        return completed(parameters) if self.kernel == xgemm.OWN else {name: parameters[name] for name in NAMES}
+        return completed(parameters) if self.kernel == "xgemm" else {name: parameters[name] for name in NAMES}
 
     def answer(self, size: int) -> TunedSet:
         """From the first level whose set the device can run."""

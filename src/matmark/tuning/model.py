@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from matmark.devices.backend import Array
-from matmark.kernels.xgemm_parameters import ALL_NAMES, Parameters, completed
+from matmark.suites.xgemm.parameters import ALL_NAMES, Parameters, completed
 
 FEWEST_TRIALS = 12  # with fewer, chance chooses as well
 _TREES = 24

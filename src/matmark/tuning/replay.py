@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from matmark.devices.backend import Array
-from matmark.kernels.xgemm_parameters import NAMES
+from matmark.suites.xgemm.parameters import NAMES
 from matmark.tuning import model
 
 _BATCH = 8

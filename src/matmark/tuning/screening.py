@@ -8,12 +8,12 @@ import numpy as np
 from matmark.devices.backend import upload
 from matmark.devices.device import Device
 from matmark.errors import TooSlow, Wrong
-from matmark.kernels.compare import Comparison
 from matmark.measure import verify
 from matmark.measure.trial import Facts, Trial
 from matmark.records.case import Case
 from matmark.suites.dense import Bind, DenseProblem
-from matmark.suites.xgemm.bench import binder
+from matmark.suites.xgemm.declaration import SUITE
+from matmark.tuning.compare import Comparison
 
 _TASTE = 16  # a candidate's first launch does this fraction of the work
 
@@ -56,7 +56,7 @@ class ScreeningBench:
         return error
 
     def prepare(self, case: Case) -> Trial:
-        bind, backend, comparison = binder(self._device, case), self._backend, self._comparison
+        (_, bind, _), backend, comparison = SUITE.bind(self._device, case), self._backend, self._comparison
         self._require_speed(bind)
         launch = bind(self._operands[0], self._operands[1], self._c, 1, 0)
 

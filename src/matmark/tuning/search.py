@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from matmark.records.case import VALUE_BYTES
+from matmark.records.precision import PRECISIONS
 from matmark.records.record import OUT_OF_TIME, Outcome
-from matmark.suites import xgemm
+from matmark.suites.xgemm import declaration as xgemm
 from matmark.tuning import final, model
 from matmark.tuning.builders import Builders
 from matmark.tuning.log import median_ms
@@ -25,8 +25,8 @@ class Search:
     def __init__(self, trials: Trials, builders: Builders, seeds: list[dict[str, int]]) -> None:
         """`seeds` are tried first, and the first of them is the present answer."""
         self._trials, self._builders, self._seeds = trials, builders, seeds
-        subject = trials.subject
-        self._space = Space(subject.device, VALUE_BYTES[subject.precision], subject.kernel != xgemm.OWN)
+        tuned = trials.tuned
+        self._space = Space(tuned.device, PRECISIONS[tuned.precision].value_bytes, tuned.kernel != xgemm.OWN)
         self._trial_seconds = 0.1
 
     def _next_batch(self, count: int) -> list[dict[str, int]]:
@@ -61,15 +61,15 @@ class Search:
 
     def _start_building(self, deadline: float) -> tuple[list[dict[str, int]], Iterator[Outcome | None]]:
         """As large a batch as there is time to build and then to time."""
-        builders, subject, left = self._builders, self._trials.subject, self._end(deadline) - time.monotonic()
+        builders, tuned, left = self._builders, self._trials.tuned, self._end(deadline) - time.monotonic()
         if left < builders.typical_seconds + self._trial_seconds:
             return [], iter(())
         # Two for each builder even out their times, where there is time to spare.
         count = builders.count * (1 + (left > 10 * builders.typical_seconds > 0))
         batch = self._next_batch(max(1, min(count, int(left / 2 / self._trial_seconds))))
-        rehearsals = [subject.rehearsal(subject.case("search", self._trials.size, each)) for each in batch]
+        trial_builds = [tuned.trial_build(tuned.case("search", self._trials.size, each)) for each in batch]
         built_by = self._end(deadline) - min(len(batch) * self._trial_seconds, left / 4)
-        return batch, builders.build(rehearsals, built_by)
+        return batch, builders.build(trial_builds, built_by)
 
     def run(self, deadline: float) -> None:
         """Leaves time for the final round. The present answer is timed even if there is none left."""

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from matmark.devices.info import DeviceInfo
-from matmark.kernels.xgemm_parameters import ALL_NAMES, EXTRAS, Parameters, completed, fault, group_threads, shortage
+from matmark.suites.xgemm.parameters import ALL_NAMES, EXTRAS, Parameters, completed, fault, group_threads, shortage
 
 _SWITCH = (0, 1)
 _POWERS = tuple(1 << exponent for exponent in range(10))

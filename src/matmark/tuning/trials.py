@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 
-from matmark.kernels.xgemm_parameters import Parameters
 from matmark.measure.group import Group
 from matmark.measure.runner import Runner
-from matmark.records.case import VALUE_BYTES
+from matmark.records.precision import PRECISIONS
 from matmark.records.record import Outcome
+from matmark.suites.xgemm.parameters import Parameters
 from matmark.tuning.log import Log
-from matmark.tuning.subject import Shape, Stage, Subject
+from matmark.tuning.tuned_kernel import Shape, Stage, TunedKernel
 
 # Far above any hardware of today: a compute unit's single-precision operations in a cycle, times its GHz.
 _MOST_GFLOPS_PER_UNIT = {"cpu": 128 * 6, "gpu": 1024 * 4}
 
 
-def plausible(outcome: Outcome, subject: Subject) -> Outcome:
-    device = subject.device
-    ceiling = _MOST_GFLOPS_PER_UNIT[device.kind] * device.compute_units * max(1, 4 // VALUE_BYTES[subject.precision])
+def plausible(outcome: Outcome, tuned: TunedKernel) -> Outcome:
+    device = tuned.device
+    ceiling = (
+        _MOST_GFLOPS_PER_UNIT[device.kind] * device.compute_units * max(1, 4 // PRECISIONS[tuned.precision].value_bytes)
+    )
     if (gflops := outcome.gflops or 0) <= ceiling:
         return outcome
     reason = f"an impossible time: {gflops:,.0f} GFLOP/s from {device.compute_units} compute units"
@@ -25,9 +27,9 @@ def plausible(outcome: Outcome, subject: Subject) -> Outcome:
 
 class Trials:
     def __init__(
-        self, runner: Runner, subject: Subject, size: int, log: Log, longest_ms: float, share_seconds: float
+        self, runner: Runner, tuned: TunedKernel, size: int, log: Log, longest_ms: float, share_seconds: float
     ) -> None:
-        self.subject, self.size, self.log, self.share_seconds = subject, size, log, share_seconds
+        self.tuned, self.size, self.log, self.share_seconds = tuned, size, log, share_seconds
         self.hang_seconds = runner.budget.hang_seconds
         self._runner, self._longest_ms = runner, longest_ms
 
@@ -38,23 +40,21 @@ class Trials:
         }
         outcomes = []
         for outcome in self._runner.measure_unforeseen(group, self._runner.budget.model_copy(update=limits)):
-            outcomes.append(plausible(outcome, self.subject))
+            outcomes.append(plausible(outcome, self.tuned))
             self.log.add(outcomes[-1])
         return outcomes
 
     def prepare(self) -> None:
-        self._runner.prepare(self.subject.screening([], self.size, self._longest_ms))
+        self._runner.prepare(self.tuned.screening([], self.size, self._longest_ms))
 
     def time(
         self, stage: Stage, sets: Sequence[Parameters], sample_seconds: float, hang_seconds: float | None = None
     ) -> list[Outcome]:
         """Verifies them at the class's size and times them in turns. The outcomes are in the order of `sets`."""
-        cases = [self.subject.case(stage, self.size, each) for each in sets]
-        outcomes = self._measure(
-            self.subject.screening(cases, self.size, self._longest_ms), sample_seconds, hang_seconds
-        )
+        cases = [self.tuned.case(stage, self.size, each) for each in sets]
+        outcomes = self._measure(self.tuned.screening(cases, self.size, self._longest_ms), sample_seconds, hang_seconds)
         return sorted(outcomes, key=lambda outcome: cases.index(outcome.case))
 
     def check(self, parameters: Parameters, shape: Shape, alpha: float, beta: float) -> Outcome:
-        case = self.subject.case("check", self.size, parameters, shape)
-        return self._measure(self.subject.benchmark(case, alpha, beta), 0, None)[0]
+        case = self.tuned.case("check", self.size, parameters, shape)
+        return self._measure(self.tuned.benchmark(case, alpha, beta), 0, None)[0]

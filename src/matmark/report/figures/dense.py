@@ -7,12 +7,13 @@ from functools import partial
 import pandas as pd
 from matplotlib.axes import Axes
 
-from matmark.records.case import MODES, PRECISIONS, size_label
+from matmark.records.case import size_label
+from matmark.records.precision import MODES, PRECISIONS
+from matmark.report.arithmetic import named_arithmetic_of
 from matmark.report.figures import marks, scales
 from matmark.report.figures.lettering import width_inches
 from matmark.report.figures.sheet import Layout, Panel, Sheet, sheets
 from matmark.report.figures.style import Look, Looks
-from matmark.report.promises import named_arithmetic_of
 from matmark.report.view import View
 from matmark.report.words import listed
 
@@ -142,7 +143,7 @@ def xgemm_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
     parts = {
         f"{series.name}, {precision}": part
         for series, own in view.by_series(rows)
-        for precision in (*PRECISIONS[1:], PRECISIONS[0])
+        for precision in sorted(PRECISIONS, key=lambda name: name == "half")
         if len(part := own[own["precision"] == precision])
     }
     panels = [

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import pandas as pd
 from matplotlib.axes import Axes
 
+from matmark.records.rates import significant
 from matmark.report.figures import marks, scales
 from matmark.report.figures.sheet import Panel
 from matmark.report.figures.style import GREY, SMALL_POINTS, Look, Looks
 from matmark.report.view import View
-from matmark.report.words import significant
 
 _MOST_NUMBERS = 18  # in a panel of several cards; with more, no figure is written out
 _WIDEST_LINEAR = 20  # between the best of two cards

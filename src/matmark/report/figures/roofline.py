@@ -5,12 +5,14 @@ from collections.abc import Iterator
 import pandas as pd
 from matplotlib.axes import Axes
 
-from matmark.records.case import VALUE_BYTES, size_label
+from matmark.records.case import size_label
+from matmark.records.precision import PRECISIONS
+from matmark.records.rates import significant
 from matmark.report.figures import marks, scales, style
 from matmark.report.figures.sheet import Layout, Panel, Sheet, sheets
 from matmark.report.figures.style import GREY, SMALL_POINTS, Look, Looks
 from matmark.report.view import View
-from matmark.report.words import listed, significant
+from matmark.report.words import listed
 
 _LEAST_WORK = 256**3  # a smaller product only shows what a launch costs
 
@@ -20,8 +22,9 @@ def _points(view: View) -> pd.DataFrame:
     dense, sparse, batched, limits = map(view.frame, ("xgemm", "spmv", "batched", "limits"))
     dense = dense[dense["kernel"].isin(["xgemm", "cublas", "numpy"]) | dense["plugin"].notna()]
     m, n, k = (dense[side].astype(float) for side in "mnk")
+    value_bytes = dense["precision"].map(lambda name: PRECISIONS[name].value_bytes).astype(float)
     dense = dense.assign(
-        intensity=2 * m * n * k / ((m * k + k * n + m * n) * dense["precision"].map(VALUE_BYTES).astype(float)),
+        intensity=2 * m * n * k / ((m * k + k * n + m * n) * value_bytes),
         problem=[size_label(*shape) for shape in zip(dense["m"], dense["n"], dense["k"], strict=True)],
     )[m * n * k >= _LEAST_WORK]
     sparse, batched = sparse[sparse["kernel"] == "auto"], batched[batched["kernel"] == "fused"]

@@ -10,7 +10,7 @@ from matmark.report.figures.ladder import ladder
 from matmark.report.figures.sheet import Layout, Sheet, sheets
 from matmark.report.figures.style import Looks
 from matmark.report.view import View
-from matmark.report.words import is_peer
+from matmark.suites.catalog import is_peer
 
 _GRAPHS = ("launches", "captured", "built")
 

@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib as mpl
 import pandas as pd
 
+from matmark.records.precision import PRECISIONS
 from matmark.records.record import PUBLISHED_RUN
 from matmark.report.cusp_log import kernel_rank
 from matmark.report.series import is_shipped
@@ -34,7 +35,7 @@ _BLUE, _VERMILION, _GREEN, _ORANGE, _PINK, _SKY = "#0072B2", "#D55E00", "#009E73
 _INDIGO, _WINE, _OLIVE, _TEAL, _PURPLE, _BLACK = "#332288", "#882255", "#999933", "#44AA99", "#AA4499", "#000000"
 _CARD_COLOURS = (_BLUE, _VERMILION, _GREEN, _ORANGE, _PINK, _SKY, _INDIGO, _WINE, _OLIVE, _BLACK, _TEAL, _PURPLE)
 _MARKERS = "os^DvPX<>ph*8"
-PRECISION_MARKERS = {"half": "^", "single": "o", "double": "s"}
+PRECISION_MARKERS = dict(zip(PRECISIONS, itertools.cycle("^osDvP")))
 _PUBLISHED_GREYS = ("#444444", "#777777", "#000000", "#999999")
 _KERNELS = {
     "xgemm": (_BLUE, "o"),

@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from matmark.records.record import BAD_STATUSES, Record
-from matmark.report.columns import SUITE_COLUMNS
 from matmark.report.comparison.odd_cards import odd_cards
 from matmark.report.comparison.pairing import card_of
 from matmark.report.headlines import headlines
@@ -16,6 +15,7 @@ from matmark.report.summary import disturbances, not_measured, tally
 from matmark.report.tables import table
 from matmark.report.view import View
 from matmark.report.words import listed, one_line
+from matmark.suites.catalog import SUITES, results_of
 
 _MOST_ROWS = 5000
 _MOST_ALERTS = 20
@@ -62,20 +62,10 @@ def _by_device(records: Sequence[Record]) -> dict[tuple[str, str], list[Record]]
     return dict(sorted(devices.items()))
 
 
-def _benchmarks(records: Sequence[Record]) -> list[Record]:
-    """A search's candidates are meant to fail now and then; only its outcome counts."""
-    return [
-        each
-        for each in records
-        if each.case.suite != "tuning"
-        or ("stage" not in each.case.problem and each.status not in ("unsupported", "skipped"))
-    ]
-
-
 def alerts(view: View, problems: Sequence[str]) -> list[tuple[bool, str]]:
     """Sentences, each after whether it is bad news. They cover every chosen device, shown or not."""
     failing, runs = [], defaultdict[str, list[Record]](list)
-    for (run, device), records in _by_device(_benchmarks(view.chosen)).items():
+    for (run, device), records in _by_device(results_of(view.chosen)).items():
         runs[run] += records
         if bad := [f"{each.case.label} ({each.status})" for each in records if each.status in BAD_STATUSES]:
             failing.append(f"{run}/{device}: {listed(bad)}.")
@@ -91,7 +81,7 @@ def alerts(view: View, problems: Sequence[str]) -> list[tuple[bool, str]]:
 
 
 def findings(view: View) -> Iterator[Findings]:
-    devices = _by_device(_benchmarks(view.records))
+    devices = _by_device(results_of(view.records))
     for number, series in enumerate(each for each in view.main_series if not each.is_printed):
         if records := devices.get((series.run, series.device)):
             topics = defaultdict(list)
@@ -109,7 +99,7 @@ def _cell(value: Any) -> str:
 
 
 def suite_tables(view: View) -> Iterator[SuiteTable]:
-    for suite in SUITE_COLUMNS:
+    for suite in SUITES:
         frame = table(view.chosen, suite)
         is_bad = frame["status"].isin(BAD_STATUSES)
         shown = frame.loc[sorted((~is_bad).sort_values(kind="stable").index[:_MOST_ROWS])]  # never without its failures

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import pandas as pd
 
 from matmark.records.case import size_label
+from matmark.records.rates import significant
 from matmark.records.record import Record
+from matmark.report.arithmetic import other_arithmetic
 from matmark.report.identity import printed_key
 from matmark.report.mixtures import mixtures
 from matmark.report.paper.table import PaperTable
-from matmark.report.promises import other_arithmetic
 from matmark.report.series import Series
 from matmark.report.tables import natural_order, table
-from matmark.report.words import short_model, significant
+from matmark.report.words import short_model
 
 _STAND_IN = "generated:fem"
 _WARM = "Rates are GFLOP/s of launches queued back to back, as the published ones were measured."

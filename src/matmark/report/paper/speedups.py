@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from matmark.records.case import PRECISIONS, size_label
+from matmark.records.case import size_label
+from matmark.records.precision import PRECISIONS
 from matmark.report.cusp_log import kernel_rank
 from matmark.report.mixtures import mixtures
 from matmark.report.paper.table import PaperTable

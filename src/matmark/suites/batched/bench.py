@@ -1,18 +1,17 @@
 """Operands and checks for the batched suite."""
 
-import functools
 from collections.abc import Iterator
 
 import numpy as np
 
-from matmark.devices.backend import Array, Backend, Buffer, Launch
+from matmark.devices.backend import Array, Backend, Buffer
 from matmark.devices.device import Device
 from matmark.errors import Skipped
-from matmark.kernels.batched import bind_matmult8, from_streams, to_streams
 from matmark.measure import verify
 from matmark.measure.trial import SEED, Facts, Trial
 from matmark.records.case import Case
-from matmark.suites.gemm.bench import vendor_product
+from matmark.suites.batched.declaration import SUITE
+from matmark.suites.batched.matmult8 import from_streams, to_streams
 
 _PERIOD = 4099  # operands repeat, which makes checking quick; a prime, so that a misplaced product shows
 _FLOPS, _BYTES = 2 * 8**3, 3 * 64 * 4  # of one product
@@ -22,14 +21,6 @@ def _periods(whole: Array, period: Array, axis: int) -> Iterator[tuple[Array, Ar
     """Each stretch of `whole`, with as much of `period` as it is long."""
     for stretch in np.split(whole, range(_PERIOD, whole.shape[axis], _PERIOD), axis):
         yield stretch, np.split(period, [stretch.shape[axis]], axis)[0]
-
-
-def _bind_peer(case: Case, a: Buffer, b: Buffer, c: Buffer) -> Launch:
-    if case.backend == "host":
-        return functools.partial(np.matmul, a.handle, b.handle, out=c.handle)
-    from matmark.kernels import cublas
-
-    return cublas.bind_batched(a, b, c)
 
 
 class BatchedBench:
@@ -50,15 +41,12 @@ class BatchedBench:
         return [backend.empty(shape, np.float32) for _ in range(3)]
 
     def prepare(self, case: Case) -> Trial:
-        backend, batch, is_ours = self._device.backend(case.backend), self._batch, case.kernel in ("fused", "split")
-        axis, lay_out = (1, to_streams) if is_ours else (0, np.asarray)
-        a, b, c = self._buffers(backend, (16, batch, 4) if is_ours else (batch, 8, 8))
-        facts: Facts = {"flops": _FLOPS * batch, "bytes": _BYTES * batch}
-        if is_ours:
-            launch = bind_matmult8(self._device.kernel_backend(case.backend), int(case.problem["passes"]), a, b, c)
-        else:
-            launch, facts = _bind_peer(case, a, b, c), facts | vendor_product(case)[1]
-        on_host = self._staging.reshape(c.shape)
+        backend, batch = self._device.backend(case.backend), self._batch
+        kernel, bind, library = SUITE.bind(self._device, case)
+        axis, lay_out = (0, np.asarray) if kernel.is_peer else (1, to_streams)
+        a, b, c = self._buffers(backend, (batch, 8, 8) if kernel.is_peer else (16, batch, 4))
+        facts: Facts = {"flops": _FLOPS * batch, "bytes": _BYTES * batch, **library}
+        launch, on_host = bind(a, b, c), self._staging.reshape(c.shape)
 
         def run(operands: Array) -> Iterator[tuple[Array, Array]]:
             """The result beside the reference, a period at a time."""

@@ -1,7 +1,6 @@
 """Prepares a GEMM as the A5000 report called it, with alpha 1 and beta 0.5: the vendor's, or one of our routes."""
 
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, cast
+from functools import cached_property
 
 import numpy as np
 
@@ -9,16 +8,12 @@ from matmark.devices.backend import Array
 from matmark.devices.device import Device
 from matmark.errors import Wrong
 from matmark.in_blocks import each_block
-from matmark.kernels import host
-from matmark.kernels.narrow import bind_route
 from matmark.measure.trial import Facts, Trial
 from matmark.measure.verify import ROUNDOFFS
 from matmark.records.case import Case
-from matmark.suites.dense import Bind, DenseProblem
-from matmark.suites.gemm import ROUTES, arithmetic
-
-if TYPE_CHECKING:
-    from matmark.devices.cuda import CudaBackend
+from matmark.suites.dense import DenseProblem
+from matmark.suites.gemm import arithmetic
+from matmark.suites.gemm.declaration import SUITE
 
 # The unit roundoff of the format to which a mode may, or a route does, narrow its inputs.
 _INPUT_ROUNDOFF = {
@@ -27,15 +22,6 @@ _INPUT_ROUNDOFF = {
     **dict.fromkeys(("FAST_16BF", "narrow_bf16"), ROUNDOFFS["bf16"]),
     "split_fp16": ROUNDOFFS["fp16"] ** 2,
 }
-
-
-def vendor_product(case: Case, mode: str = "NORMAL") -> tuple[Bind, Facts]:
-    """NumPy's or cuBLAS's, and which library that is."""
-    if case.backend == "host":
-        return host.bind_numpy, {"library": host.blas_description()}
-    from matmark.kernels import cublas
-
-    return partial(cublas.bind_cublas, mode), {"library": f"cuBLAS {cublas.version()}"}
 
 
 def _squared_distance(one: Array, other: Array) -> float:
@@ -50,9 +36,8 @@ class GemmBench:
 
     @cached_property
     def _pedantic(self) -> Array:
-        from matmark.kernels import cublas
-
-        pedantic = self._problem.result(self._device.backend("cuda"), partial(cublas.bind_cublas, "PEDANTIC"))
+        backend = self._device.backend("cuda")
+        pedantic = self._problem.result(backend, SUITE.kernel("cublas").bind(backend, mode="PEDANTIC"))
         try:
             self._problem.check(pedantic)
         except Wrong as wrong:
@@ -62,9 +47,7 @@ class GemmBench:
     def prepare(self, case: Case) -> Trial:
         backend, mode = self._device.backend(case.backend), str(case.problem["mode"])
         self._problem.require_room(backend, is_probed=True)
-        bind, facts = vendor_product(case, mode)
-        if case.kernel in ROUTES:
-            bind = partial(bind_route, cast("CudaBackend", backend), case.kernel)
+        _, bind, facts = SUITE.bind(self._device, case)
 
         def describe(result: Array) -> Facts:
             found = facts | {"arithmetic": arithmetic.probe(backend, self._problem, bind)}

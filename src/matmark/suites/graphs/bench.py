@@ -8,10 +8,11 @@ import numpy as np
 from matmark.devices.backend import Array, Backend, Launch, fill_with_nan
 from matmark.devices.device import Device
 from matmark.errors import Wrong
-from matmark.kernels.chain import SIDE, Chain
 from matmark.measure import verify
 from matmark.measure.trial import SEED, Facts, Trial
 from matmark.records.case import Case
+from matmark.suites.graphs.chain import SIDE, Chain
+from matmark.suites.graphs.declaration import SUITE
 
 Run = Callable[[Array], Array]  # from X to the result
 _CYCLES = (3, 4, 5, 7, 13)  # a permutation with these comes round after 5,460 steps, so a lost link shows
@@ -58,7 +59,7 @@ class GraphsBench:
 
     def prepare(self, case: Case) -> Trial:
         backend, length = self._device.kernel_backend(case.backend), self._length
-        chain, random = Chain(backend, length), np.random.default_rng(SEED)
+        chain, random = SUITE.kernel(case.kernel).bind(backend)(length), np.random.default_rng(SEED)
         if case.kernel == "launches":
             launch = chain.bind_launches()
             run, facts = _on_device(backend, chain, launch), Facts()

@@ -5,10 +5,12 @@ import numpy as np
 from matmark.devices.backend import Array, KernelBackend, fill_with_nan, require_dtype, upload
 from matmark.devices.device import Device
 from matmark.in_blocks import converted, each_block
-from matmark.kernels.limits import FmaChains, Streaming
 from matmark.measure import verify
 from matmark.measure.trial import SEED, Facts, Trial
-from matmark.records.case import DTYPE_NAMES, Case
+from matmark.records.case import Case
+from matmark.records.precision import PRECISIONS
+from matmark.suites.limits.declaration import SUITE
+from matmark.suites.limits.launchers import FmaChains, Streaming
 
 # Far larger than any cache, and a prime number of distinct values, so that a misplaced block shows.
 _GPU_BYTES, _CPU_BYTES = 1 << 30, 1 << 28
@@ -30,12 +32,13 @@ class LimitsBench:
 
     def prepare(self, case: Case) -> Trial:
         backend = self._device.kernel_backend(case.backend)
+        plan_of, dtype = SUITE.kernel(case.kernel).bind(backend), np.dtype(PRECISIONS[case.precision].dtype)
         if case.kernel == "fma":
-            return self._fma(backend, np.dtype(DTYPE_NAMES[case.precision]))
-        return self._bandwidth(backend, case.kernel)
+            return self._fma(backend, plan_of(dtype), dtype)
+        return self._bandwidth(backend, plan_of(), case.kernel)
 
-    def _bandwidth(self, backend: KernelBackend, kernel: str) -> Trial:
-        traits, plan = backend.traits, Streaming.of(backend, kernel)
+    def _bandwidth(self, backend: KernelBackend, plan: Streaming, kernel: str) -> Trial:
+        traits = backend.traits
         wanted = max(_CPU_BYTES, traits.compute_units << 24) if traits.is_cpu else _GPU_BYTES
         size = min(wanted, 4 * _GPU_BYTES, traits.memory_bytes // 12, traits.largest_buffer_bytes) >> 20 << 20
         source = backend.empty((size // 4,), np.float32)
@@ -64,9 +67,8 @@ class LimitsBench:
         moved_bytes = size + 4 * target.shape[0]
         return Trial(backend, launch, lambda: verify.exact(*run(self._signs)), check_close, {"bytes": moved_bytes})
 
-    def _fma(self, backend: KernelBackend, dtype: np.dtype[np.floating]) -> Trial:
+    def _fma(self, backend: KernelBackend, plan: FmaChains, dtype: np.dtype[np.floating]) -> Trial:
         require_dtype(backend, dtype)
-        plan = FmaChains.of(backend, dtype)
         constants = upload(backend, np.zeros((2, plan.lanes), dtype))
         start, finish = backend.empty((plan.elements,), dtype), backend.empty((plan.elements,), dtype)
         launch = plan.bind(backend, constants, start, finish)

@@ -8,14 +8,16 @@ import numpy as np
 from matmark.devices.backend import Backend, fill_with_nan, require_dtype, upload
 from matmark.devices.device import Device
 from matmark.errors import Unsupported
-from matmark.kernels.device_matrix import DeviceMatrix
-from matmark.kernels.spmv_dispatch import bind_spmv, explain_auto, format_of
 from matmark.measure import verify
 from matmark.measure.trial import Facts, Trial
-from matmark.plugin.binding import Plugged
-from matmark.records.case import DTYPE_NAMES, Case
-from matmark.sparse.formats import Pattern
+from matmark.records.case import Case
+from matmark.records.precision import PRECISIONS
 from matmark.suites.spmv import operands
+from matmark.suites.spmv.auto import explain_auto
+from matmark.suites.spmv.declaration import SUITE
+from matmark.suites.spmv.device_matrix import DeviceMatrix
+from matmark.suites.spmv.dispatch import format_of
+from matmark.suites.spmv.layouts.formats import Pattern
 from matmark.suites.spmv.loading import load
 from matmark.suites.spmv.plugin_trial import plugin_trial
 
@@ -57,17 +59,20 @@ class SpmvBench:
 
     def prepare(self, case: Case) -> Trial:
         pattern, backend = self._pattern, self._device.backend(case.backend)
-        dtype, format_name = np.dtype(DTYPE_NAMES[case.precision]), format_of(case.kernel, backend)
+        dtype = np.dtype(PRECISIONS[case.precision].dtype)
+        format_name = "csr" if case.plugin else format_of(case.kernel, backend)
         if pattern.entries == 0:
             raise Unsupported("the matrix has no entries, so there is no product to time")
         require_dtype(backend, dtype)
         layout = pattern.layout(format_name)
         signs, timed = self._operands_on(backend, dtype)
+        _, bind, library = SUITE.bind(self._device, case, self._plugins)
         if case.plugin:
-            return plugin_trial(Plugged(self._plugins, case, backend), backend, pattern, signs.on_host, timed.on_host)
+            return plugin_trial(bind, backend, pattern, signs.on_host, timed.on_host, library)
         matrix, y = timed.matrix.stored(format_name), timed.y
-        launch = bind_spmv(backend, case.kernel, matrix, timed.x, y)
+        launch = bind(matrix, timed.x, y)
         facts: Facts = {
+            **library,
             "flops": 2 * pattern.entries,
             "bytes": layout.counted_bytes(dtype.itemsize),
             "moved_bytes": layout.matrix_bytes(dtype.itemsize) + dtype.itemsize * (pattern.rows + pattern.used_columns),
@@ -77,7 +82,7 @@ class SpmvBench:
             # Bound again, because the first binding of a process also compiles, which is not the format's cost.
             stored = signs.matrix.stored(format_name)
             started = time.perf_counter()
-            launch_on_signs = bind_spmv(backend, case.kernel, stored, signs.x, signs.y)
+            launch_on_signs = bind(stored, signs.x, signs.y)
             backend.synchronize()
             facts["setup_ms"] = matrix.setup_ms + 1e3 * (time.perf_counter() - started)
             fill_with_nan(backend, signs.y)
@@ -91,8 +96,4 @@ class SpmvBench:
 
         if case.kernel == "auto":
             facts["layout"] = explain_auto(layout)
-        if case.kernel.startswith("cusparse"):
-            from matmark.kernels import cusparse
-
-            facts["library"] = f"cuSPARSE {cusparse.version()}"
         return Trial(backend, launch, check_exact, check_close)

@@ -8,7 +8,7 @@ from matmark.devices.backend import Array
 from matmark.errors import Unsupported
 from matmark.measure import verify
 from matmark.measure.trial import SEED
-from matmark.sparse.formats import Pattern
+from matmark.suites.spmv.layouts.formats import Pattern
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,20 @@
 """Prepares a user's SpMV kernel, on copies of the operands: whatever it does to them, the other kernels' stay whole."""
 
 import time
+from collections.abc import Callable
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from matmark.devices.backend import Array, Backend, fill_with_nan, upload
+from matmark.devices.backend import Array, Backend, Launch, fill_with_nan, upload
 from matmark.measure import verify
 from matmark.measure.trial import Facts, Trial
-from matmark.plugin.binding import Plugged
-from matmark.sparse.formats import Pattern
+from matmark.suites.spmv.layouts.formats import Pattern
 from matmark.suites.spmv.operands import Operands
 
 
 class _Bound:
-    def __init__(self, plugged: Plugged, backend: Backend, pattern: Pattern, operands: Operands) -> None:
+    def __init__(self, bind: Callable[..., Launch], backend: Backend, pattern: Pattern, operands: Operands) -> None:
         arrays = (
             operands.values.astype(operands.x.dtype),
             pattern.columns.astype(np.int32),
@@ -24,7 +24,7 @@ class _Bound:
         self._backend = backend
         self._x, self._y = upload(backend, np.zeros_like(operands.x)), backend.empty((pattern.rows,), operands.x.dtype)
         started = time.perf_counter()
-        self.launch = plugged.bind(matrix, self._x, self._y)
+        self.launch = bind(matrix, self._x, self._y)
         backend.synchronize()
         self.setup_ms = 1e3 * (time.perf_counter() - started)
         backend.write(self._x, operands.x)  # only now, so that no work on x can hide in the set-up
@@ -37,11 +37,13 @@ class _Bound:
         return self._backend.read(self._y)
 
 
-def plugin_trial(plugged: Plugged, backend: Backend, pattern: Pattern, signs: Operands, timed: Operands) -> Trial:
-    on_signs, on_timed = (_Bound(plugged, backend, pattern, each) for each in (signs, timed))
+def plugin_trial(
+    bind: Callable[..., Launch], backend: Backend, pattern: Pattern, signs: Operands, timed: Operands, library: Facts
+) -> Trial:
+    on_signs, on_timed = (_Bound(bind, backend, pattern, each) for each in (signs, timed))
     counted_bytes = pattern.layout("csr").counted_bytes(timed.x.itemsize)
     facts: Facts = {
-        **plugged.facts,
+        **library,
         "flops": 2 * pattern.entries,
         "bytes": counted_bytes,
         "setup_ms": on_timed.setup_ms,

@@ -1,1 +1,0 @@
-"""One job: its order, what of it is still to be measured, and carrying it out."""

@@ -1,0 +1,1 @@
+"""Launchers of the peers: cuBLAS, cuSPARSE, CLBlast, NumPy and SciPy. `library` names the version in use."""

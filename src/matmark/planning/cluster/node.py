@@ -1,0 +1,57 @@
+"""What an allocation does on its node: finds the cards that Slurm gave it, and carries out the jobs on each."""
+
+import os
+import platform
+from pathlib import Path
+
+from matmark.devices import discovery
+from matmark.devices.info import DeviceInfo, Machine
+from matmark.errors import DeviceError
+from matmark.measure import readiness
+from matmark.planning.cluster.allocation import Allocation
+from matmark.planning.cluster.target import ClusterTarget
+from matmark.planning.measuring import carry_out
+from matmark.records.store import Store
+
+
+def _given_devices(target: ClusterTarget, machine: Machine) -> list[DeviceInfo]:
+    """Slurm hides the other cards through CUDA_VISIBLE_DEVICES, which is never touched."""
+    host = os.environ.get("SLURMD_NODENAME") or platform.node()
+    if target.on_cpu:
+        devices = machine.devices[-1:]
+    elif machine.nvidia_problem or not (devices := machine.devices[:-1][: target.cards]):
+        causes = " ".join([machine.nvidia_problem, *machine.notes]).strip()
+        raise DeviceError(f"{host} shows no GPU, and a target never falls back to the CPU. {causes}".strip())
+    located = []
+    for device in devices:
+        card = device.card.model_copy(update={"host": host, "pci": device.pci or None})
+        beside = card if device.kind == "cpu" else device.host.model_copy(update={"host": host})
+        located.append(device.model_copy(update={"card": card, "host": beside}))
+    return located
+
+
+def _stored_models(target: ClusterTarget, results: Path) -> set[str]:
+    records = [] if target.host else Store(results).read_suite(target.run, target.label, "").records
+    # Beside a GPU, NumPy's and SciPy's records name the host's CPU.
+    return {record.card.model for record in records if record.case.backend != "host" or target.on_cpu}
+
+
+def work_through(allocation: Allocation, results: Path, log: Path | None = None) -> list[str]:
+    """Returns what kept cards from being measured. A bad card does not hold back the others."""
+    target, problems = allocation.target, []
+    try:
+        devices = _given_devices(target, discovery.discover())
+        target.report_devices(results, devices, _stored_models(target, results))
+    except DeviceError as error:
+        return [str(error)]
+    if len(devices) < target.cards:
+        problems.append(f"only {len(devices)} of its {target.cards} GPUs answer; check `nvidia-smi` there")
+    for device in devices:
+        try:
+            ready = readiness.checked(device, ("cuda", "opencl"))
+        except DeviceError as error:
+            problems.append(f"{device.pci}: {error}")
+            continue
+        for job in target.placed(allocation.jobs, [ready]):
+            carry_out(job, results, log)
+    return problems

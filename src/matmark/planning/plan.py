@@ -1,0 +1,111 @@
+"""Turns settings into jobs, and finds those that have something to measure, here or on a cluster."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from matmark.devices import discovery
+from matmark.devices.info import DeviceInfo
+from matmark.errors import SettingsError
+from matmark.planning import environment
+from matmark.planning.cluster.allocation import Allocation, allocations_for
+from matmark.planning.cluster.target import ClusterTarget, targets_of
+from matmark.planning.job import Job, PlacedJob
+from matmark.planning.pending_cases import PendingCases
+from matmark.planning.snakemake_call import Call
+from matmark.planning.tested_device import on_working_platform
+from matmark.plugin.listing import list_kernels
+from matmark.records.store import Store
+from matmark.settings import Settings, forms
+from matmark.sparse.locating import Locator
+from matmark.suites.catalog import KERNELS, SUITES
+from matmark.suites.request import Request
+
+
+class Plan(BaseModel):
+    """What is asked for, and the jobs that it takes."""
+
+    run: str
+    suites: list[str] = []
+    jobs: list[PlacedJob] = []  # on this machine
+    pending: list[PlacedJob] = []
+    cluster_jobs: list[Job] = []  # on each target
+    targets: list[ClusterTarget] = []
+    allocations: list[Allocation] = []
+    notes: list[str] = []
+    started: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class Planner:
+    """Plans suite by suite, as Snakemake's targets ask for them. Relative paths start from each of `bases` in turn."""
+
+    def __init__(self, settings: Settings, bases: Sequence[Path], store: Store, call: Call) -> None:
+        self.plan = Plan(run=settings.run)
+        self._settings, self._bases, self._store, self._call = settings, bases, store, call
+        self._pending = PendingCases(store)
+
+    @cached_property
+    def _request(self) -> Request:
+        settings = self._settings
+        plugins = list_kernels(settings.plugins, self._bases, KERNELS, settings.hang_seconds)
+        try:
+            forms.require_kernels(settings.kernels, [*KERNELS, *(each.name for each in plugins)])
+        except SettingsError as error:
+            raise SettingsError(f"kernels: {error}") from None
+        idle = (each for each in plugins if each.suite not in settings.suites)  # a GEMM's is easily mistaken
+        self.plan.notes += [f"{each.name} did not run: it needs the suite {each.suite}." for each in idle]
+        found = {"matrices": [], "plugins": plugins, "budget": settings.budget}
+        return Request.model_validate(settings.model_dump(include=set(Request.model_fields)) | found)
+
+    def request_for(self, suite: str) -> Request:
+        """Downloads the matrices that are named and not yet there, unless no job will run."""
+        settings, request = self._settings, self._request.narrowed(forced=self._call.forces(suite))
+        if "matrix" not in SUITES[suite].columns:
+            return request
+        locator = Locator(self._bases, settings.cache / "suitesparse", settings.mirrors, bool(self._call.executor))
+        return request.narrowed(matrices=locator.resolve(settings.matrices))
+
+    @cached_property
+    def _devices(self) -> list[DeviceInfo]:
+        machine = discovery.discover()
+        devices = discovery.select(machine, self._settings.device)
+        if self._settings.backend == "cuda" and not any(device.has("cuda") for device in devices):
+            raise SettingsError(f"backend: {devices[0].card.model} has no usable CUDA; use 'auto' or 'opencl'")
+        self.plan.notes += machine.notes
+        if len(machine.devices) == 1 and "cpu" not in self._settings.device:
+            self.plan.notes.append("No GPU was found, so device 0 is the CPU.")
+        return list(map(on_working_platform, devices))
+
+    def _add_here(self, jobs: list[Job]) -> None:
+        for device in self._devices:
+            software = environment.fingerprint(True, device.has("cuda"), device.stacks["cuda"].driver)
+            placed = [job.on(device, environment=software if self._call.use_conda else None) for job in jobs]
+            self.plan.jobs += placed
+            self.plan.pending += self._pending.due(placed)
+
+    def _add_on_cluster(self, jobs: list[Job]) -> None:
+        self.plan.targets = self.plan.targets or targets_of(self._settings, self._call.use_conda)
+        self.plan.cluster_jobs += jobs
+        for target in self.plan.targets:
+            devices = target.known_devices(self._store.results)
+            due = {(job.suite, job.wildcards) for job in self._pending.due(target.placed(jobs, devices))}
+            own = [job for job in jobs if len(devices) < target.cards or (job.suite, job.wildcards) in due]
+            self.plan.allocations += allocations_for(target, own, self._settings.queue_minutes)
+
+    def add(self, suites: Iterable[str]) -> Plan:
+        wanted = {name for suite in suites for name in (suite, SUITES[suite].after)} - set(self.plan.suites)
+        jobs, known_notes = [], len(self.plan.notes)
+        for suite in (suite for name, suite in SUITES.items() if name in wanted):
+            self.plan.suites.append(suite.name)
+            if suite.wanted_kernels(request := self.request_for(suite.name)):
+                parts = suite.jobs(request).items()
+                jobs += [Job(run=self.plan.run, suite=suite.name, wildcards=key, request=part) for key, part in parts]
+        if jobs:
+            (self._add_on_cluster if self._settings.targets else self._add_here)(jobs)
+        if self.plan.pending:  # such as that there is no GPU, which must not wait for the summary
+            sys.stderr.writelines(f"matmark: {note}\n" for note in self.plan.notes[known_notes:])
+        return self.plan

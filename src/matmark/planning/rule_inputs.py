@@ -1,0 +1,165 @@
+"""The input functions and parameters of the rules. They plan only when Snakemake calls them, and write no result."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from matmark import bootstrap
+from matmark.errors import SettingsError
+from matmark.locations import RESULTS, SHIPPED_RESULTS, WORK, WORKFLOW_ROOT
+from matmark.planning.cluster.allocation import Allocation
+from matmark.planning.cluster.slurm import cancel_after_waiting
+from matmark.planning.environment import conda_file
+from matmark.planning.job import PlacedJob
+from matmark.planning.plan import Plan, Planner
+from matmark.planning.selection_check import check_selection
+from matmark.planning.snakemake_call import keep_config_from_nodes, read_call
+from matmark.planning.stopping import describe, require_plain_name, require_room, stopping_on_error
+from matmark.planning.verdict import write_summary
+from matmark.records.store import Store
+from matmark.report import freshness
+from matmark.settings import Settings, parse_settings
+from matmark.settings.config_file import read_config
+from matmark.suites.catalog import SUITES
+
+InputFunction = Callable[[Any], list[str]]
+
+
+class RuleInputs:
+    bootstrap = bootstrap.__file__
+
+    def __init__(self, workflow: Any, config: Mapping[str, object]) -> None:
+        self._workflow, self._config, self._store = workflow, config, Store(RESULTS, SHIPPED_RESULTS)
+        self._expects_cases = False
+        self.is_module = Path(workflow.basedir).resolve() != WORKFLOW_ROOT
+        # The working folder, then the shell's, which --directory has left behind.
+        self.bases = [Path.cwd(), Path(os.environ.get("PWD", "."))]
+        with stopping_on_error():
+            require_plain_name(Path.cwd(), through_slurm=False)
+            require_room(WORK)
+
+    @cached_property
+    @stopping_on_error()
+    def settings(self) -> Settings:
+        # As a module, the folder's config.yaml belongs to the other workflow.
+        files = [] if self.is_module else [Path("config.yaml"), WORKFLOW_ROOT / "config.yaml"]
+        file = next((path for path in files if path.is_file()), None)
+        words = read_call(self._workflow).config_words
+        numbers = {key: word for key, word in words.items() if isinstance(self._config.get(key), int | float)}
+        return parse_settings(read_config(file) if file else {}, self._config, numbers)
+
+    @cached_property
+    def _planner(self) -> Planner:
+        """A job's card is known only if it runs here, or asks the node that Slurm gave it."""
+        call, targets = read_call(self._workflow), self.settings.targets
+        if targets and call.executor == "local":
+            raise SettingsError("targets: these run through Slurm; add --profile profiles/slurm")
+        if call.executor == "remote" and not targets:
+            raise SettingsError("targets: a cluster run needs at least one; see docs/cluster.md")
+        for folder in (Path.cwd(), WORKFLOW_ROOT, Path(sys.executable).parent) if targets else ():
+            require_plain_name(folder, through_slurm=True)
+        planner = Planner(self.settings, self.bases, self._store, call)
+        if call.executor == "remote":
+            patience = lambda: [each.key for each in planner.plan.allocations], self.settings.queue_minutes
+            threading.Thread(target=cancel_after_waiting, args=patience, daemon=True).start()
+            if not self.is_module:  # the other workflow's jobs may need it
+                keep_config_from_nodes(self._workflow)
+        return planner
+
+    @property
+    def plan(self) -> Plan:
+        """Empty until a target asks for a suite."""
+        return self._planner.plan if "_planner" in vars(self) else Plan(run=self.settings.run)
+
+    @cached_property
+    def _now(self) -> list[str]:
+        """An input that is newer than every output. Snakemake cannot see what the records lack; this tells it."""
+        folder = Path(".snakemake/matmark-due")
+        folder.mkdir(parents=True, exist_ok=True)
+        os.utime(folder)
+        return [str(folder)]
+
+    def now(self, _wildcards: Any) -> list[str]:
+        return self._now
+
+    def _receipts(self) -> list[str]:
+        return [str(job.receipt) for job in self.plan.pending] + [str(each.receipt) for each in self.plan.allocations]
+
+    @stopping_on_error()
+    def measured_for(self, *suites: str) -> list[str]:
+        """The receipts that a file needs: of those of these suites that the setting `suites` names."""
+        if self.settings.measure:
+            named = {name for suite in self.settings.suites for name in (suite, SUITES[suite].after)}
+            self._planner.add(named & set(suites))
+        return self._receipts()
+
+    def measured(self, *suites: str) -> InputFunction:
+        """For a target: the receipts of the jobs that these suites still need, by default those of `suites`."""
+
+        @stopping_on_error()
+        def receipts(_wildcards: Any) -> list[str]:
+            if self.settings.measure:
+                self._expects_cases = True
+                self._planner.add(suites or self.settings.suites)
+            return self._receipts()
+
+        return receipts
+
+    @stopping_on_error()
+    def all_measured(self, _wildcards: Any) -> list[str]:
+        """The receipts that the targets have asked for. There are none unless one of them measures."""
+        if self._expects_cases and not self.plan.cluster_jobs and not any(job.groups() for job in self.plan.jobs):
+            raise SettingsError(
+                "nothing to measure: `suites`, `kernels`, `precisions` and `modes` have no case in common"
+            )
+        if not freshness.is_fresh(self._store, "figures", self.selection()):
+            check_selection(self.settings.selection, self._store, self.plan)
+        return self._receipts()
+
+    def if_stale(self, stage: str) -> InputFunction:
+        """Makes the tables or figures be built again when they no longer show the store."""
+        return lambda _: [] if freshness.is_fresh(self._store, stage, self.selection()) else self._now
+
+    def selection(self, _wildcards: Any = None) -> str:
+        return self.settings.selection.model_dump_json()
+
+    def _jobs_on(self, wildcards: Any) -> list[PlacedJob]:
+        return [job for job in self.plan.pending if job.label == wildcards.device]
+
+    def job(self, wildcards: Any, output: Any) -> str:
+        return next(job for job in self._jobs_on(wildcards) if str(job.receipt) == output[0]).model_dump_json()
+
+    def earlier_job(self, suite: str) -> InputFunction:
+        """The receipt of that suite's job with the same wildcards, if it has to run."""
+        return lambda wildcards: [
+            str(job.receipt)
+            for job in self._jobs_on(wildcards)
+            if (job.suite, job.wildcards) == (suite, tuple(wildcards)[1:])
+        ]
+
+    def backends(self, wildcards: Any) -> list[str]:
+        return sorted(
+            {case.backend for job in self._jobs_on(wildcards) for each in job.groups() for case in each.cases}
+        )
+
+    def environment(self, wildcards: Any) -> str:
+        return str(conda_file(with_cuda=self._jobs_on(wildcards)[0].device.has("cuda")))
+
+    def allocation(self, output: Any) -> Allocation:
+        return next(each for each in self.plan.allocations if each.receipt.with_suffix(".json") == Path(output[0]))
+
+    def show_summary(self, has_failed: bool = False) -> None:
+        """After an allocation is lost, Snakemake builds nothing downstream. The other targets deserve their results."""
+        try:
+            if has_failed and self.plan.targets:
+                from matmark.report.building import build_what_is_stale
+
+                build_what_is_stale(self.selection())
+            if self.plan.suites:
+                print("\n" + write_summary(self.plan)[0], flush=True)
+        except OSError as error:
+            print(describe(error), file=sys.stderr)

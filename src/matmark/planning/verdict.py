@@ -1,0 +1,113 @@
+"""Judges the cases that this run asked for, and writes the summary."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from pathlib import Path
+
+from matmark.locations import RESULTS, SUMMARY
+from matmark.measure.messages import as_reason
+from matmark.planning.cluster.target import ClusterTarget
+from matmark.planning.job import PlacedJob
+from matmark.planning.pending_cases import PendingCases
+from matmark.planning.plan import Plan
+from matmark.planning.tested_device import as_last_tested
+from matmark.records.absence import Absence, write_absences
+from matmark.records.case import Case
+from matmark.records.record import BAD_STATUSES, Record
+from matmark.records.store import Store
+from matmark.report.comparison.odd_cards import FEWEST_CARDS, odd_cards
+from matmark.report.summary import DeviceResult, summarise
+from matmark.suites.catalog import SUITES
+
+_NO_RECEIPT = "its job was refused, cancelled, timed out or waited past queue_minutes; see Snakemake's messages above"
+
+
+def _answers(job: PlacedJob, record: Record, case: Case, is_new: bool) -> bool:
+    # Another card of the same model may have stored other parameters since this run measured this one.
+    is_retuned = is_new and bool(case.parameters_from)
+    return is_retuned or record.status in (*BAD_STATUSES, "skipped") or job.is_current(record, case)
+
+
+def _results(
+    jobs: Iterable[PlacedJob], stored: PendingCases, started: datetime, is_cut: Callable[[PlacedJob], bool]
+) -> dict[str, DeviceResult]:
+    """`is_cut` says whether a job failed to finish."""
+    devices: dict[str, DeviceResult] = {}
+    for job in jobs:
+        result = devices.setdefault(job.label, DeviceResult(job.run, job.label, job.device.card))
+        result.unreadable.update(stored.stored(job).problems)
+        for case in (case for group in job.groups() for case in group.cases):
+            if case.backend == "opencl" and not job.device.has("opencl"):
+                which = "OpenCL kernels" if job.device.has("cuda") else "kernels"
+                result.alarm = f"Our {which} did not run on {job.label}: {job.device.stacks['opencl'].problem}"
+            record = stored.record(job, case)
+            is_new = bool(record and record.date and record.date >= started)
+            is_old = job.request.forced and not is_new and is_cut(job)
+            if record is None or is_old or not _answers(job, record, case, is_new):
+                result.missing.append(case)
+            elif SUITES[job.suite].is_result(record):
+                result.records.append(record)
+    return devices
+
+
+def _results_here(plan: Plan, stored: PendingCases) -> dict[str, DeviceResult]:
+    def is_cut(job: PlacedJob) -> bool:
+        return not job.receipt.exists() or job.receipt.stat().st_mtime < plan.started.timestamp()
+
+    tested = {job.label: as_last_tested(job.device) for job in plan.pending if not is_cut(job)}
+    return _results((job.on(tested.get(job.label, job.device)) for job in plan.jobs), stored, plan.started, is_cut)
+
+
+def _problems_at(plan: Plan, target: ClusterTarget) -> list[str]:
+    problems = []
+    for receipt in (each.receipt for each in plan.allocations if each.target == target):
+        problems += receipt.read_text(encoding="utf-8").splitlines() if receipt.exists() else [_NO_RECEIPT]
+    return list(dict.fromkeys(problems))
+
+
+def _odd_cards(run: str, results: Path) -> list[str]:
+    """Among all the run's cards, also those that other calls or machines measured."""
+    if len(list((results / "runs" / run).glob("*/"))) < FEWEST_CARDS:
+        return []
+    return [sentence for _, sentence in odd_cards(Store(results).read_suite(run, ".", "").records)]
+
+
+def judge(plan: Plan, results: Path) -> tuple[str, bool]:
+    """The summary, and whether all is well."""
+    stored = PendingCases(Store(results))
+    devices = _results_here(plan, stored)
+    expected, measured, absences, problems = Counter[str](), Counter[str](), [], []
+    for target in plan.targets:
+        own, jobs = _problems_at(plan, target), target.placed(plan.cluster_jobs, target.known_devices(results))
+        found = _results(jobs, stored, plan.started, lambda _, is_cut=bool(own): is_cut)  # type: ignore[misc]
+        for result in found.values():
+            result.in_fleet = bool(target.host)
+        if len(found) < target.cards:
+            silent = {"device": "" if target.host else target.label, "host": target.host, "present": list(found)}
+            absences.append(
+                Absence.model_validate({"date": plan.started, "reason": as_reason("; ".join(own)), **silent})
+            )
+        devices |= found
+        problems += [f"{target.name}: {line}" for line in own]
+        fleet = f"Cards of '{target.label}'" if target.host else "Targets"
+        expected[fleet] += target.cards
+        measured[fleet] += sum(result.is_measured for result in found.values())
+    absences += [
+        Absence(date=plan.started, reason="the job did not finish", device=label, cases=result.missing)
+        for label, result in devices.items()
+        if result.missing
+    ]
+    write_absences(results / "runs" / plan.run, f"{plan.started:%Y%m%dT%H%M%S-%f}", absences)
+    well = not problems and measured == expected and all(result.is_complete for result in devices.values())
+    notes = [*plan.notes, *(f"{name}: {measured[name]} of {count} measured." for name, count in expected.items())]
+    notes += _odd_cards(plan.run, results)
+    if not well:
+        notes.append("The same command again retries only what is wrong, failed or missing.")
+    return summarise(list(devices.values()), plan.started, problems, notes, results), well
+
+
+def write_summary(plan: Plan) -> tuple[str, bool]:
+    summary, well = judge(plan, RESULTS)
+    SUMMARY.write_text(summary, encoding="utf-8", errors="replace")
+    return summary, well

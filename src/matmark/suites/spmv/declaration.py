@@ -1,0 +1,119 @@
+"""CUSP's twelve SpMV kernels and our own `auto`, beside cuSPARSE or SciPy."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from matmark.devices.info import DeviceInfo
+from matmark.kernels.declaration import Kernel
+from matmark.measure.group import Group
+from matmark.records.case import Scalar
+from matmark.records.precision import Precision
+from matmark.sparse import inputs
+from matmark.sparse.sizes import stored_size
+from matmark.suites.request import Request
+from matmark.suites.spmv.layouts.cusp import KERNEL_FORMATS
+from matmark.suites.suite import BASE_BYTES, START_SECONDS, Jobs, Suite
+
+_SMALL_BYTES = 4 << 20
+_SMALL_MATRICES_PER_JOB = 50  # starting a job takes longer than measuring a small matrix
+_BYTES_PER_ENTRY, _ENTRIES_PER_SECOND = 130, 3e6
+_PRECISIONS = ["single", "double"]
+
+
+def _kernel(name: str, launcher: str, options: dict[str, Any], **fields: Any) -> Kernel:
+    """The option `format` names its layout."""
+    layouts = ["matmark.suites.spmv.device_matrix"]
+    return Kernel(name=name, launcher=launcher, precisions=_PRECISIONS, options=options, sources=layouts, **fields)
+
+
+def _cusparse(name: str, layout: str, algorithm: str) -> Kernel:
+    fields = {"backend": "cuda", "is_peer": True, "needs": lambda device, *_: device.has("cuda")}
+    return _kernel(
+        name, "matmark.libraries.cusparse:bind_cusparse", {"format": layout, "algorithm": algorithm}, **fields
+    )
+
+
+def _job_name(batch: list[inputs.MatrixInput]) -> str:
+    """Readable, and safe in a path: pwtk-3fa2c1, or nw04-and-12-more-90d1e7."""
+    words = re.findall("[A-Za-z0-9_]+", batch[0].name.rpartition("/")[2])
+    digest = hashlib.sha256(os.fsencode(" ".join(each.name + each.place for each in batch))).hexdigest()[:6]
+    more = f"and-{len(batch) - 1}-more" if len(batch) > 1 else ""
+    return "-".join(filter(None, ["-".join(words)[:40], more, digest]))
+
+
+def _matrix_size(matrix: inputs.MatrixInput) -> int:
+    """Entries, rows and columns together. A header that lies must not make the job unschedulable."""
+    if matrix.source.startswith(inputs.GENERATED):
+        kind, scale = inputs.parse_generated(matrix.source)
+        size = int(scale * inputs.GENERATOR_ENTRIES[kind])
+    else:
+        size = min(sum(stored_size(Path(matrix.source))), 200 * matrix.size_bytes)
+    return max(size, 2 * inputs.TILED_ENTRIES * matrix.tiled)
+
+
+class Spmv(Suite):
+    name, position = "spmv", 60
+    columns = (
+        *("matrix", "rows", "cols", "entries", "gbps", "moved_gbps", "setup_ms", "pays_off_after"),
+        *("layout", "sha256", "note", "plugin"),
+    )
+    count_columns = ("rows", "cols", "entries", "pays_off_after")
+    kernels = (
+        *(
+            _kernel(name, "matmark.suites.spmv.cusp_kernels:bind_cusp", {"format": layout})
+            for name, layout in KERNEL_FORMATS.items()
+        ),
+        _kernel("auto", "matmark.suites.spmv.auto:bind_auto", {"format": "sliced", "format_on_a_cpu": "csr"}),
+        _cusparse("cusparse_csr", "csr", "CSR_ALG1"),
+        _cusparse("cusparse_csr_alg2", "csr", "CSR_ALG2"),
+        _cusparse("cusparse_sell", "sell", "SELL_ALG1"),
+        _kernel(
+            "scipy_csr",
+            "matmark.libraries.scipy_csr:bind_scipy",
+            {"format": "csr"},
+            backend="host",
+            is_peer=True,
+            needs=lambda device, *_: not device.has("cuda"),
+        ),
+    )
+
+    def jobs(self, request: Request) -> Jobs:
+        small = [matrix for matrix in request.matrices if matrix.size_bytes < _SMALL_BYTES]
+        batches = [[matrix] for matrix in request.matrices if matrix.size_bytes >= _SMALL_BYTES]
+        firsts = range(0, len(small), _SMALL_MATRICES_PER_JOB)
+        batches += [small[first : first + _SMALL_MATRICES_PER_JOB] for first in firsts]
+        return {
+            (precision, _job_name(batch)): request.narrowed(precisions=[precision], matrices=batch)
+            for batch in batches
+            for precision in request.precisions
+            if precision in _PRECISIONS
+        }
+
+    def _group(self, request: Request, device: DeviceInfo, matrix: inputs.MatrixInput, precision: Precision) -> Group:
+        origin = hashlib.sha256(os.fsencode(matrix.name + matrix.place)).hexdigest()[:8]
+        cases = self.cases(request, device, precision, {"matrix": matrix.name, "sha256": matrix.sha256})
+        cache: dict[str, Scalar] = {"cache": str(request.cache / "parsed"), "cache_bytes": int(1e9 * request.cache_gb)}
+        source: dict[str, Scalar] = {"source": matrix.source, "sha256": matrix.sha256, "tiled": matrix.tiled}
+        return Group(
+            bench="matmark.suites.spmv.bench:SpmvBench",
+            operands={**source, **cache, **request.plugin_operands},
+            input_bytes=matrix.size_bytes,
+            cases=[case.model_copy(update={"origin": origin}) for case in cases],
+        )
+
+    def groups(self, request: Request, device: DeviceInfo) -> list[Group]:
+        return [
+            self._group(request, device, matrix, each) for matrix in request.matrices for each in request.precisions
+        ]
+
+    def seconds_and_bytes(self, request: Request) -> tuple[float, int]:
+        sizes = list(map(_matrix_size, request.matrices))
+        sweep_seconds = sum(2 * request.budget.sample_seconds + size / _ENTRIES_PER_SECOND for size in sizes)
+        seconds = len(self.wanted_kernels(request)) * (2 + sweep_seconds)
+        return START_SECONDS + seconds, BASE_BYTES + _BYTES_PER_ENTRY * max(sizes)
+
+
+SUITE = Spmv()

@@ -1,0 +1,1 @@
+"""How a sparse matrix is laid out for each kernel."""

@@ -1,0 +1,29 @@
+"""The vendor's product, which the dense suites have as their peer: cuBLAS, or without CUDA NumPy."""
+
+from typing import Any
+
+from matmark.devices.info import DeviceInfo
+from matmark.kernels.declaration import Kernel
+from matmark.records.case import Problem
+from matmark.records.precision import PRECISIONS, Precision
+
+CUBLAS = Kernel(
+    name="cublas",
+    launcher="matmark.libraries.cublas:bind_cublas",
+    backend="cuda",
+    is_peer=True,
+    options={"mode": "NORMAL"},
+)
+_NUMPY = Kernel(name="numpy", launcher="matmark.libraries.numpy_blas:bind_numpy", backend="host", is_peer=True)
+
+
+def _numpy_stands_in(device: DeviceInfo, precision: Precision, problem: Problem) -> bool:
+    return not device.has("cuda") and PRECISIONS[precision].in_numpy and problem.get("mode", "NORMAL") == "NORMAL"
+
+
+def vendor_kernels(cublas: Kernel = CUBLAS, **fields: Any) -> list[Kernel]:
+    """What NumPy cannot do stays cuBLAS's, and comes out as unsupported."""
+    return [
+        cublas.model_copy(update={"needs": lambda *case: not _numpy_stands_in(*case), **fields}),
+        _NUMPY.model_copy(update={"needs": _numpy_stands_in, **fields}),
+    ]

@@ -1,0 +1,1 @@
+"""A suite from outside matmark: y = 3 x."""

@@ -1,0 +1,24 @@
+rule measure_gemm:
+    """cublasGemmEx at every size, for one device, precision and mode."""
+    input:
+        device="results/jobs/{device}/device.json",
+    output:
+        update(touch("results/jobs/{device}/gemm/{precision}/{mode}.done")),
+    log:
+        "results/jobs/{device}/gemm/{precision}/{mode}.log",
+    conda:
+        plan.environment
+    threads: all_cores
+    params:
+        bootstrap=plan.bootstrap,
+        job=plan.job,
+    script:
+        "../scripts/measure.py"
+
+
+use rule all as gemm with:
+    input:
+        plan.measured("gemm"),
+        rules.figures.output,
+    log:
+        "results/jobs/gemm.log",

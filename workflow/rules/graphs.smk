@@ -1,0 +1,24 @@
+rule measure_graphs:
+    """A chain of small products, launched one by one and as CUDA graphs, for one device."""
+    input:
+        device="results/jobs/{device}/device.json",
+    output:
+        update(touch("results/jobs/{device}/graphs/{precision}.done")),
+    log:
+        "results/jobs/{device}/graphs/{precision}.log",
+    conda:
+        plan.environment
+    threads: all_cores
+    params:
+        bootstrap=plan.bootstrap,
+        job=plan.job,
+    script:
+        "../scripts/measure.py"
+
+
+use rule all as graphs with:
+    input:
+        plan.measured("graphs"),
+        rules.figures.output,
+    log:
+        "results/jobs/graphs.log",

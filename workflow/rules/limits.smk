@@ -1,0 +1,24 @@
+rule measure_limits:
+    """Copy and read bandwidth and the FMA rate, for one device."""
+    input:
+        device="results/jobs/{device}/device.json",
+    output:
+        update(touch("results/jobs/{device}/limits.done")),
+    log:
+        "results/jobs/{device}/limits.log",
+    conda:
+        plan.environment
+    threads: all_cores
+    params:
+        bootstrap=plan.bootstrap,
+        job=plan.job,
+    script:
+        "../scripts/measure.py"
+
+
+use rule all as limits with:
+    input:
+        plan.measured("limits"),
+        rules.figures.output,
+    log:
+        "results/jobs/limits.log",

@@ -1,0 +1,16 @@
+rule self_test:
+    """Run one small kernel on each back end that a device's jobs need, and choose an OpenCL platform that works."""
+    input:
+        plan.now,
+    output:
+        update("results/jobs/{device}/device.json"),
+    log:
+        "results/jobs/{device}/self_test.log",
+    conda:
+        plan.environment
+    threads: all_cores
+    params:
+        bootstrap=plan.bootstrap,
+        backends=plan.backends,
+    script:
+        "../scripts/self_test.py"

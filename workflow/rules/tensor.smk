@@ -1,0 +1,24 @@
+rule measure_tensor:
+    """Six ways to multiply halves into floats, for one device."""
+    input:
+        device="results/jobs/{device}/device.json",
+    output:
+        update(touch("results/jobs/{device}/tensor/{precision}.done")),
+    log:
+        "results/jobs/{device}/tensor/{precision}.log",
+    conda:
+        plan.environment
+    threads: all_cores
+    params:
+        bootstrap=plan.bootstrap,
+        job=plan.job,
+    script:
+        "../scripts/measure.py"
+
+
+use rule all as tensor with:
+    input:
+        plan.measured("tensor"),
+        rules.figures.output,
+    log:
+        "results/jobs/tensor.log",

@@ -1,0 +1,24 @@
+rule measure_tuning:
+    """The search for xgemm's parameters, for one device and precision."""
+    input:
+        device="results/jobs/{device}/device.json",
+    output:
+        update(touch("results/jobs/{device}/tuning/{precision}.done")),
+    log:
+        "results/jobs/{device}/tuning/{precision}.log",
+    conda:
+        plan.environment
+    threads: all_cores
+    params:
+        bootstrap=plan.bootstrap,
+        job=plan.job,
+    script:
+        "../scripts/measure.py"
+
+
+use rule all as tuning with:
+    input:
+        plan.measured("tuning"),
+        rules.figures.output,
+    log:
+        "results/jobs/tuning.log",
