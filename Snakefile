@@ -19,7 +19,7 @@ rule all:
     localrule: True
     conda:
         CPU_ENVIRONMENT
-    threads: all_cores
+    threads: ALL_CORES
     params:
         bootstrap=plan.bootstrap,
         plan=lambda wildcards, input: plan.plan.model_dump_json(),

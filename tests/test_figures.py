@@ -13,7 +13,7 @@ from matmark.report.captions import CAPTIONS
 from matmark.report.figures import style
 from matmark.report.selection import Selection
 from matmark.report.view import View
-from matmark.suites.spmv import KERNELS
+from matmark.suites.catalog import SUITES
 
 HOSTILE = ["=1+1", r"$\frac{$", 'a,"b"\nc', "é行列", "_hidden", "<img src=x onerror=alert(1)>", "w" * 200]
 
@@ -42,7 +42,7 @@ def sweep(matrices):
             f"matrix_{number}", kernel, (0.005 + size / 1e8) * chance.uniform(1, 4), entries=size, status=status
         )
         for number, size in enumerate(sizes)
-        for kernel in KERNELS[:-1]
+        for kernel in [each.name for each in SUITES["spmv"].kernels][:-1]
         for status in ["refused" if kernel.startswith("dia") and number % 3 else "ok"]
     ]
 

@@ -68,4 +68,4 @@ def test_config_settings_decide_what_the_nodes_are_handed(printed, tmp_path):
 def test_nothing_else_reaches_into_snakemake():
     files = [*ROOT.glob("src/matmark/**/*.py"), *ROOT.glob("workflow/**/*.smk"), ROOT / "Snakefile"]
     texts = (file.read_text() for file in files if file.name != "snakemake_call.py")
-    assert {name for text in texts for name in re.findall(r"workflow\.(?!rst)(\w+)", text)} == {"basedir", "cores"}
+    assert {name for text in texts for name in re.findall(r"workflow\.(?!rst)(\w+)", text)} == {"basedir"}

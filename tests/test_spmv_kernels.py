@@ -7,8 +7,8 @@ from scipy import sparse
 import matmark
 from matmark.devices.backend import fill_with_nan, upload
 from matmark.errors import Refused
-from matmark.kernels import spmv_names
 from matmark.sparse.generate import generate
+from matmark.suites.catalog import SUITES
 from matmark.suites.spmv.device_matrix import DeviceMatrix
 from matmark.suites.spmv.dispatch import bind_spmv, format_of
 from matmark.suites.spmv.layouts.cusp import KERNEL_FORMATS
@@ -109,7 +109,7 @@ def test_auto_suits_its_layout_to_the_structure(backend, structure):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("kernel", spmv_names.CUSPARSE)
+@pytest.mark.parametrize("kernel", [each.name for each in SUITES["spmv"].kernels if each.backend == "cuda"])
 @given(
     lengths=st.lists(st.sampled_from([0, 1, 5, 33, 300]), min_size=1, max_size=80), cols=st.sampled_from([1, 70, 400])
 )

@@ -8,7 +8,7 @@ rule measure_batched:
         "results/jobs/{device}/batched/{precision}.log",
     conda:
         plan.environment
-    threads: all_cores
+    threads: ALL_CORES
     params:
         bootstrap=plan.bootstrap,
         job=plan.job,

@@ -14,6 +14,7 @@ from matmark.suites.catalog import SUITES
 
 plan = RuleInputs(workflow, config)
 SCRIPTS = WORKFLOW_ROOT / "workflow/scripts"  # for a rule that is used from another folder
+ALL_CORES = 4096  # Snakemake scales this down to --cores, which keeps every other job off the machine
 CPU_ENVIRONMENT = str(conda_file(with_cuda=False))
 
 
@@ -25,11 +26,6 @@ wildcard_constraints:
     precision="[^/]+",
     mode="[^/]+",
     matrix="[^/]+",
-
-
-def all_cores(wildcards):
-    """Keeps every other job off the machine."""
-    return workflow.cores
 
 
 def allocation_environment(wildcards):

@@ -34,7 +34,7 @@ rule tables:
     localrule: True
     conda:
         CPU_ENVIRONMENT
-    threads: all_cores
+    threads: ALL_CORES
     params:
         bootstrap=plan.bootstrap,
     script:
@@ -61,7 +61,7 @@ rule figures:
     localrule: True
     conda:
         CPU_ENVIRONMENT
-    threads: all_cores
+    threads: ALL_CORES
     params:
         bootstrap=plan.bootstrap,
         selection=plan.selection,

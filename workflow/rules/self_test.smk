@@ -8,7 +8,7 @@ rule self_test:
         "results/jobs/{device}/self_test.log",
     conda:
         plan.environment
-    threads: all_cores
+    threads: ALL_CORES
     params:
         bootstrap=plan.bootstrap,
         backends=plan.backends,

@@ -8,7 +8,7 @@ rule measure_tensor:
         "results/jobs/{device}/tensor/{precision}.log",
     conda:
         plan.environment
-    threads: all_cores
+    threads: ALL_CORES
     params:
         bootstrap=plan.bootstrap,
         job=plan.job,

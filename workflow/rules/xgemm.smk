@@ -9,7 +9,7 @@ rule measure_xgemm:
         "results/jobs/{device}/xgemm/{precision}.log",
     conda:
         plan.environment
-    threads: all_cores
+    threads: ALL_CORES
     params:
         bootstrap=plan.bootstrap,
         job=plan.job,

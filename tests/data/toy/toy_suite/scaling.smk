@@ -8,7 +8,7 @@ rule measure_scaling:
         "results/jobs/{device}/scaling/{precision}.log",
     conda:
         plan.environment
-    threads: all_cores
+    threads: ALL_CORES
     params:
         bootstrap=plan.bootstrap,
         job=plan.job,
