@@ -3,6 +3,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.11
+  - cuda-bindings=13.2.0
   - cuda-version=13.2
   - cupy=14.0.1
   - filelock=4.2.0
@@ -11,6 +12,7 @@ dependencies:
   - numpy=2.4.6
   - nvidia-ml-py=13.595.45
   - ocl-icd-system=1.0.0 # lets PyOpenCL find the driver's OpenCL
+  - pip
   - psutil=7.2.2
   - pydantic=2.14.1
   - pyopencl=2026.1.3
@@ -18,3 +20,5 @@ dependencies:
   - scikit-learn=1.9.1
   - scipy=1.16.3
   - threadpoolctl=3.7.0
+  - pip:
+      - nvmath-python==1.1.0

@@ -29,7 +29,7 @@ def private_folders(tmp_path_factory):
         patch.setenv("POCL_CACHE_DIR", os.environ.get("POCL_CACHE_DIR", str(home / "pocl/kcache")))
         patch.setenv("UV_CACHE_DIR", os.environ.get("UV_CACHE_DIR", str(home / "uv")))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        patch.setenv("MATMARK_CLBLAST", "none")  # takes PoCL half a minute to compile; its own tests ask for it
+        patch.setenv("MATMARK_CLBLAST", "none")  # takes PoCL long to compile; its own tests ask for it
         patch.setenv("MATMARK_DATABASE", str(tmp_path_factory.mktemp("data") / "tuning.json"))
         patch.setenv("MATMARK_LOCK_DIR", str(tmp_path_factory.mktemp("locks")))
         yield

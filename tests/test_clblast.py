@@ -1,4 +1,4 @@
-"""CLBlast as a peer. PoCL takes half a minute to compile each of its parameter sets."""
+"""CLBlast as a peer."""
 
 import os
 

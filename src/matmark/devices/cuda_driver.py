@@ -20,7 +20,7 @@ def encode_tensor_map(address: int, value_bytes: int, shape: tuple[int, ...], bo
     """Describes a row-major matrix of halves or floats to Hopper's tensor memory accelerator."""
     (encoded,) = call(
         driver.cuTensorMapEncodeTiled,
-        driver.CUtensorMapDataType[f"CU_TENSOR_MAP_DATA_TYPE_FLOAT{8 * value_bytes}"],
+        getattr(driver.CUtensorMapDataType, f"CU_TENSOR_MAP_DATA_TYPE_FLOAT{8 * value_bytes}"),
         2,
         address,
         [driver.cuuint64_t(side) for side in shape[::-1]],
