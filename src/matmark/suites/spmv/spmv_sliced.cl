@@ -1,5 +1,5 @@
 // auto: a team of 32 threads takes one slice, whose slots lie side by side, so every load of the matrix coalesces.
-// A thread walks one row, or with its neighbours a long one. sparse/slices.py builds the layout.
+// A thread walks one row, or with its neighbours a long one. layouts/slices.py builds the layout.
 //
 // A slot's column is a base that the 32 threads share, plus an offset of 0, 1, 2 or 4 bytes, whichever the slice
 // needs; with 0 bytes the offset is the thread's lane. Padding is minus zero, and never enters a sum.

@@ -1,4 +1,4 @@
-"""The layout of the `auto` kernel; kernels/spmv_sliced.cl describes it. It depends on the pattern alone."""
+"""The layout of the `auto` kernel; spmv_sliced.cl describes it. It depends on the pattern alone."""
 
 from dataclasses import dataclass
 
