@@ -34,6 +34,8 @@ hang_seconds: 120 # a step that takes longer has hung, and its case fails
 figure_runs: auto # names or globs; auto is all but reference-repeat
 figure_devices: auto # devices' folders or models, or globs; auto is all
 figure_matrices: auto # names, globs or the first eight digits of a hash; auto is all
+figure_kernels: all # names or globs
+figure_titles: true # false for a paper that has its own captions
 figure_width: column # `column`, `page`, or a size such as 3.3in, 85mm or 240pt
 figure_height: 9in # a figure that would be taller continues in NAME-2
 baseline: auto # the kernels that speed-ups are over; auto is the vendor's

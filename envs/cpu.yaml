@@ -17,4 +17,5 @@ dependencies:
   - pyyaml=6.0.3
   - scikit-learn=1.9.1
   - scipy=1.18.1
+  - seaborn-base=0.13.2
   - threadpoolctl=3.7.0

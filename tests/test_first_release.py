@@ -6,6 +6,7 @@ Everything in data/first-release was made by that release, and is never edited.
 import inspect
 import json
 import pkgutil
+import re
 import shutil
 
 import pandas as pd
@@ -59,7 +60,8 @@ def test_a_config_with_every_setting_and_the_example_plugins_give_the_same_cases
 
     assert cases(tmp_path) == cases(RELEASE)
     # The search is too short to be sure of the trials that its figures need.
-    names = [name for name in (RELEASE / "outputs.txt").read_text().split() if "/tuning-" not in name]
+    # And a figure's further sheets come and go with what fits on one.
+    names = [name for name in (RELEASE / "outputs.txt").read_text().split() if not re.search(r"/tuning-|-2\.", name)]
     assert [name for name in names if not any(tmp_path.glob(name))] == []
 
 

@@ -46,5 +46,5 @@ def test_a_papers_table_says_that_the_device_was_shared():
 
 def test_a_searchs_own_builders_are_not_reported_as_sharing(shipped):
     sheets = [sheet for name, sheet in sheets_of(shipped).items() if name.startswith("tuning")]
-    assert any((panel.rows["other_processes"].fillna(0) > 0).any() for sheet in sheets for panel in sheet.panels)
+    assert any((sheet.rows["other_processes"].fillna(0) > 0).any() for sheet in sheets)
     assert not [note for sheet in sheets for note in sheet.notes if "shared" in note]

@@ -1,13 +1,16 @@
 """results/index.html in headless Chromium, and all else that the target `figures` builds."""
 
+import csv
 import os
 import re
 import shutil
+import time
 
 import pytest
 from builders import on_card, scaled, spmv_record, write_records
 from test_figures import HOSTILE
 
+from matmark.records.record import Conditions
 from matmark.report.captions import CAPTIONS
 
 SETTINGS = "figure_runs: local,published\nfigure_width: 85mm\n"
@@ -22,6 +25,7 @@ def folder(tmp_path_factory, snakemake, reference):
     for number, factor in enumerate((1, 1.001, 1.2)):
         write_records(folder / "results", on_card([scaled(each, factor) for each in own], f"card-{number}"))
     named = [spmv_record(name) for name in HOSTILE] + [spmv_record("</table><script>x</script>", status="wrong")]
+    named.append(spmv_record("generated:fem", time_ms=0.02, conditions=Conditions(other_processes=1)))
     write_records(folder / "results", on_card(named, "other", model="<b>{{ 7 * 7 }}</b>"))
     (folder / "config.yaml").write_text(SETTINGS)
     done = snakemake(folder, "figures")
@@ -51,17 +55,53 @@ def texts(page, selector):
     )
 
 
-def test_the_findings_come_first(page):
-    assert texts(page, "h2") == ["Findings", "Figures", "Tables", "Provenance"]
+def downloaded(page, link, folder):
+    page.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(folder)})
+    (link := page.find_element("css selector", link)).click()
+    file, deadline = folder / link.get_attribute("download"), time.monotonic() + 30
+    while not (file.exists() and file.stat().st_size) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return file
+
+
+def choose(page, table, **wanted):
+    from selenium.webdriver.support.select import Select
+
+    for column, text in wanted.items():
+        Select(page.find_element("css selector", f'{table} [aria-label="Choose by {column}"]')).select_by_visible_text(
+            text
+        )
+
+
+def resize(page, width):
+    metrics = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": width < 500}
+    page.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+
+
+def test_the_first_screen_has_the_ratios(page, reference):
+    resize(page, 1280)
+    tiles = page.execute_script(
+        "return [...document.querySelectorAll('.tiles li')]"
+        ".filter(each => each.getBoundingClientRect().bottom + scrollY < 800).map(each => each.innerText)"
+    )
+    (half,) = (each for each in reference if each.case.label == "cublas half NORMAL 4096")
+    assert f"{2 * 4096**3 / half.timing.warm_ms / 96922.5e6:.1f}× the A5000\nGEMM, half NORMAL 4096" in tiles
+    assert "≈8.9× the GTX TITAN\nSpMV, hyb on a stand-in for pwtk" in tiles
+    assert texts(page, "figcaption b")[:2] == ["a5000.", "pwtk."]
+
+
+def test_warnings_come_first_and_findings_say_that_they_are_cold(page):
+    assert texts(page, "h2") == ["Beside the published cards", "Findings", "Figures", "Tables", "Provenance"]
     (findings,) = texts(page, "#findings")
     for expected in (
-        "TFLOP/s",
+        "cold rates",
         "of the FMA rate: half",
         "FAST_16F did not run fp16, but tf32",
         "throttled (power cap)",
     ):
         assert expected in findings
-    wrong, odd = texts(page, ".alerts .bad")
+    wrong, shared, odd = texts(page, "main > .alerts:first-child .bad")
+    assert shared.startswith("local/other: another process was on the device during 1 cases")
     assert wrong == "local/other: hyb double </table><script>x</script> (wrong)."
     assert re.match(r"local: Odd one out of 3 NVIDIA H100.*: card-2 is slower", odd)
 
@@ -89,21 +129,54 @@ def test_tables_sort_and_filter(page):
     assert rates() == sorted(before) != before
     button.click()
     assert rates() == sorted(before, reverse=True)
-    page.find_element("css selector", "#table-gemm input").send_keys("Published m:2048 double")
+    choose(page, "#table-gemm", run="published", m="2048", precision="double")
     assert rates() == [417.6, 416.6]
     assert texts(page, "#table-gemm output") == [f"2 of {len(before)} rows"]
+    choose(page, "#table-gemm", m="32", precision="all")
+    assert len(rates()) == 7, "32 is not TF32"
+    choose(page, "#table-xgemm", kernel="clblast")
+    assert set(texts(page, "#table-xgemm tbody tr:not([hidden]) .pinned")) == {"clblast"}
+
+
+def test_the_rows_shown_can_be_saved_and_names_stay_text(page, tmp_path):
+    choose(page, "#table-spmv", device="other", status="ok")
+    with downloaded(page, "#table-spmv a[download]", tmp_path).open(encoding="utf-8-sig") as file:
+        names = [row["matrix"] for row in csv.DictReader(file)]
+    assert sorted(names) == sorted(["'=1+1", "generated:fem", *(name.replace("\n", " ") for name in HOSTILE[1:])])
+
+
+def test_a_figure_can_be_enlarged_and_saved(page, folder, tmp_path):
+    resize(page, 1280)
+    for kind in ("pdf", "svg", "csv"):
+        saved = downloaded(page, f'#figure-a5000 a[download$="{kind}"]', tmp_path)
+        assert saved.read_bytes() == (folder / f"results/figures/a5000.{kind}").read_bytes()
+    (image := page.find_element("css selector", "#figure-a5000 img")).click()
+    enlarged = page.find_element("css selector", "dialog img")
+    assert enlarged.size["width"] >= 1.5 * image.size["width"]
+    enlarged.click()
+    assert not enlarged.is_displayed()
+
+
+def test_the_kernel_stays_in_view_on_a_phone(page):
+    resize(page, 390)
+    script = """const box = document.querySelector('#table-gemm .scroll'); box.scrollLeft = 900;
+    const cell = box.querySelector('tr:not([hidden]) td').getBoundingClientRect();
+    return [box.scrollLeft, cell.left >= 0 && cell.right < 200, box.querySelector('th').firstChild.textContent]"""
+    assert page.execute_script(script) == [900, True, "kernel"]
 
 
 @pytest.mark.parametrize("width", [360, 1440])
 def test_it_fits_a_phone_and_a_desktop(page, width):
-    metrics = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": width < 500}
-    page.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+    resize(page, width)
     assert page.execute_script("return document.documentElement.scrollWidth") <= width
-    assert page.execute_script("return Math.min(...[...document.images].map(each => each.width))") >= 320
+    assert (
+        page.execute_script("return Math.min(...[...document.querySelectorAll('figure img')].map(each => each.width))")
+        >= 320
+    )
 
 
 def test_snakemakes_report_has_captions(folder, snakemake):
-    done = snakemake(folder, "--report", folder / "report.html")
+    done = snakemake(folder, "--report", folder / "report.html", "--config", "device=7")
     assert done.returncode == 0, done.stderr
     report = (folder / "report.html").read_text()
     for caption in (f"<p>{CAPTIONS['roofline'][:30]}", "<p>One row for each case"):

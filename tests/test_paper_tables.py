@@ -11,7 +11,7 @@ from matmark.report.view import View
 
 
 def tables_of(records, run="local", **selection):
-    return {each.name: each for each in paper_tables(View(records, Selection(**selection))) if each.run == run}
+    return {each.name: each for each in paper_tables(View(records, Selection(**selection))) if each.series.run == run}
 
 
 def test_speedups_are_geometric_means_with_wins_and_what_is_excluded():
@@ -76,6 +76,33 @@ def test_each_published_row_stands_beside_the_devices_warm_rate(shipped, referen
     assert spmv["ratio"].isna().all()
     assert spmv["stand_in_gflops"].notna().all()
     assert [row[2] for row in tables["published-spmv"].cells].count("refused") == 12
+
+
+def test_the_two_figures_tables_have_the_old_cards_and_the_ratios(shipped, published):
+    tables = tables_of([*published, spmv_record("generated:fem", time_ms=0.02)])
+    assert tables["pwtk"].cells[0] == ["Kernel", "TITAN", "680", "580", "Stand-in", "Ratio"]
+    assert tables["pwtk"].cells[-2] == ["hyb", "22.45", "11.26", "13.98", "200", "≈8.9×"]
+    assert tables["pwtk"].cells[7] == ["dia", *["refused"] * 3, "–", "–"]
+    a5000 = tables_of(shipped, "reference")["a5000"].cells
+    assert a5000[0] == ["Mode", "32", "512", "1024", "2048", "4096"]
+    assert [bool(cell) for cell in a5000[-1]] == [True, False, False, False, True, False]
+
+
+def test_each_matrix_has_its_speedup_its_row_lengths_and_each_kernel_its_setup():
+    def measured(matrix, kernel, time_ms, setup_ms, entries):
+        facts = {"rows": 4, "cols": 4, "entries": entries, "flops": 1, "shortest_row": 0, "longest_row": 4}
+        return spmv_record(matrix, kernel, time_ms, facts=facts | {"setup_ms": setup_ms})
+
+    rows = [
+        ("a", "auto", 2, 6, 10),
+        ("b", "auto", 1, 9, 6),
+        ("a", "cusparse_csr", 3, 0, 10),
+        ("b", "cusparse_csr", 4, 0, 6),
+    ]
+    tables = tables_of([measured(*row) for row in rows])
+    assert tables["speedups-by-matrix"].cells[1:] == [["double", "b", "4.00×"], ["double", "a", "1.50×"]]
+    assert tables["matrices"].cells[1:] == [["b", "4", "6", "0", "4", "1.5"], ["a", "4", "10", "0", "4", "2.5"]]
+    assert ["double", "auto", "7.5", "6", "4.5"] in tables["setup"].cells
 
 
 def test_pwtk_is_known_by_its_name_and_sizes(published):

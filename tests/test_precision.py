@@ -14,7 +14,7 @@ from matmark.devices.host import HostBackend
 from matmark.measure.runner import Runner
 from matmark.planning.measuring import as_record
 from matmark.records.case import Case
-from matmark.report.figures.errors import on_frontier
+from matmark.report.figures.dense import on_frontier
 from matmark.report.gemm_text import gemm_report
 from matmark.report.summary import DeviceResult, summarise
 from matmark.suites.dense import DenseProblem

@@ -27,6 +27,7 @@ rule gemm:
     output: "{size}.done"
 """
 USUAL = {"executor": "local", "use_conda": False, "forces_all": False, "forced_rules": [], "config_words": {}}
+USUAL |= {"until": [], "omitted": [], "only_shows": False}
 
 
 @pytest.fixture
@@ -49,6 +50,8 @@ def printed(tmp_path, snakemake):
             {"executor": "remote", "forces_all": True},
         ),
         ("deployment_settings.deployment_method", "-n --sdm conda", {"executor": None, "use_conda": True}),
+        ("dag_settings.until", "--dag --until gemm", {"executor": None, "until": ["gemm"], "only_shows": True}),
+        ("dag_settings.omit_from", "--omit-from gemm", {"omitted": ["gemm"]}),
         (
             "dag_settings.forcerun, config_settings.config_args",
             "-R gemm --config run=007",

@@ -57,6 +57,33 @@ def test_a_figure_as_a_target_has_its_cases_measured(folder, snakemake):
     assert "no figure 'spmv-half'. They give: spmv-single" in snakemake(folder, "results/figures/spmv-half.pdf").stderr
 
 
+@pytest.mark.parametrize("first", ["figures", "gemm"])
+def test_a_file_target_beside_another_leaves_nothing_stale_and_fails_nothing(folder, snakemake, first):
+    assert snakemake(folder, "gemm").returncode == 0
+    done = snakemake(folder, first, "results/figures/spmv-single.pdf", "results/tables/gemm.csv")
+    assert done.returncode == 0, done.stderr
+    assert list(table(folder, "spmv")["status"]) == ["ok"]
+    assert "scipy_csr" in (folder / "results/index.html").read_text()
+    assert not list(folder.rglob("*.absent"))
+
+
+@pytest.mark.parametrize("flag, suite", [("--until", "gemm"), ("--omit-from", "spmv")])
+def test_until_and_omit_from_take_a_suites_name(folder, snakemake, flag, suite):
+    listed = snakemake(folder, "-n", flag, suite).stdout
+    assert ("measure_gemm " in listed, "measure_spmv " in listed) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "target, setting, message",
+    [
+        ("results/tables/gemm.csv", "suites=spmv", "the settings ask for no case of gemm"),
+        ("results/jobs/card/gemm/single/NORMAL.done", "suites=gemm", "are no targets"),
+    ],
+)
+def test_a_file_that_nothing_is_measured_for_says_why(folder, snakemake, target, setting, message):
+    assert message in snakemake(folder, target, "-n", "--config", setting).stderr
+
+
 def test_with_measure_false_no_target_measures(folder, snakemake):
     done = snakemake(folder, "all", "gemm", "-n", "--config", "measure=false", "figure_runs=auto")
     assert (done.returncode, "figures" in done.stdout, "measure_" in done.stdout) == (0, True, False)

@@ -13,6 +13,7 @@ from matmark.records.rates import significant
 from matmark.report.arithmetic import named_arithmetic_of
 from matmark.report.comparison.changes import BRIEF_MS, Change
 from matmark.report.comparison.runs import compare
+from matmark.report.published import headline_ratios
 
 _SIZES = {512: "512", 1024: "1024", 2048: "2048", 4000: "4000×4001×4003", 4096: "4096"}
 _KERNELS = {"xgemm": "`xgemm`", "cublas": "cuBLAS", "clblast_tuned": "CLBlast, tuned", "clblast": "CLBlast, stock"}
@@ -183,9 +184,15 @@ def _headlines(run: Run) -> str:
 
 def blocks(runs: dict[str, Run]) -> dict[str, str]:
     h100, repeat, h200 = runs.values()
+    ratios, _ = headline_ratios(h100.view)
     of_the_reference = {"gemm": _gemm, "xgemm": _xgemm, "samples": _samples, "spmv": _spmv, "headlines": _headlines}
     return {
         "cards": _cards(runs),
+        "ratios": _table(
+            ["Old card", "Case", "The H100's rate over its"],
+            ((each["card"], each["case"], each["times"]) for each in ratios),
+            2,
+        ),
         "targets": _targets(h100, h200),
         "limits": _limits(H100=h100, H200=h200),
         "repeatability": _repeatability(h100, repeat),

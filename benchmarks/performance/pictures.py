@@ -8,11 +8,9 @@ from run import Run
 
 from matmark.report import figures
 from matmark.report.comparison.changes import BRIEF_MS
-from matmark.report.figures import scales, style
-from matmark.report.selection import Selection
-from matmark.report.view import View
+from matmark.report.figures import plots, style
 
-_IN_THE_README = ("profile-double", "roofline", "gemm-error")
+_IN_THE_README = ("a5000", "pwtk", "profile-double", "roofline", "gemm-error")
 
 
 def _repeatability(one: Run, other: Run) -> Figure:
@@ -26,14 +24,14 @@ def _repeatability(one: Run, other: Run) -> Figure:
         axes.plot(*zip(*points, strict=True), ls="", ms=2.5, label=f"on the {clock}'s clock", **look)
     longest_us = 2e3 * max(each.times_ms[0] for each in changes)
     axes.fill_between([1e3 * BRIEF_MS, longest_us], -2, 2, color="0.88", lw=0, zorder=0, label="over 40 µs, within 2%")
-    scales.log_axis(axes.xaxis, 3, longest_us)
+    plots.scale(axes.xaxis, 3, longest_us)
     axes.set(xlabel="Time in the reference, µs", ylabel="Change in the repeat, %")
     axes.legend(frameon=False)
     return figure
 
 
 def write_pictures(reference: Run, repeat: Run, folder: Path) -> None:
-    sheets = figures.sheets_of(View(reference.records, Selection()))
+    sheets = figures.sheets_of(reference.view)
     with style.drawing():
         drawn = {sheet.name: sheet.draw() for sheet in sheets if sheet.name in _IN_THE_README}
         for name, figure in (drawn | {"repeatability": _repeatability(reference, repeat)}).items():

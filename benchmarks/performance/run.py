@@ -3,9 +3,12 @@
 import pandas as pd
 
 from matmark.locations import SHIPPED_RESULTS
+from matmark.records.record import PUBLISHED_RUN
 from matmark.records.store import Store
 from matmark.report.comparison.sides import read_side
+from matmark.report.selection import Selection
 from matmark.report.tables import table
+from matmark.report.view import View
 
 TWELVE = 12
 
@@ -14,6 +17,8 @@ class Run:
     def __init__(self, name: str) -> None:
         self.side = read_side(name, Store(SHIPPED_RESULTS))
         (self.records,) = self.side.devices.values()
+        published = (each for each in Store(SHIPPED_RESULTS).read().records if each.run == PUBLISHED_RUN)
+        self.view = View([*self.records, *published], Selection())
 
     def rows(self, suite: str, **equal: object) -> pd.DataFrame:
         frame = table(self.records, suite)

@@ -1,5 +1,6 @@
 """A logger plugin that gives each job one line, where Snakemake's own gives it ten. Its log file still has them all."""
 
+import re
 import sys
 from logging import LogRecord
 
@@ -10,16 +11,7 @@ _ROUTINE_EVENTS = {
     *(LogEvent.WORKFLOW_STARTED, LogEvent.RESOURCES_INFO, LogEvent.RUN_INFO),
     *(LogEvent.JOB_STARTED, LogEvent.JOB_FINISHED, LogEvent.PROGRESS),
 }
-_ROUTINE_WORDS = (
-    "Select jobs",
-    "Execute ",
-    "Touching ",
-    "Building DAG",
-    "Assuming ",
-    "Using shell",
-    "Conda env",
-    "Reasons:",
-)
+_ROUTINE_WORDS = re.compile("Select jobs|Execute |Touching |Building DAG|Assuming |Using shell|Conda env|Reasons:")
 
 
 class LogHandler(LogHandlerBase):
@@ -38,11 +30,13 @@ class LogHandler(LogHandlerBase):
             words = [fields["rule_name"], *(f"{name}={value}" for name, value in fields["wildcards"].items())]
             self._jobs.append(fields["rule_msg"] or " ".join(words))
             if self.common_settings.dryrun:  # sorted, since Snakemake's order differs from call to call
-                return sorted(self._jobs) if len(self._jobs) == self._total else []
+                return sorted(self._jobs) if len(self._jobs) == self._total else self._jobs[-1:] * (not self._total)
             return [f"[{len(self._jobs)}/{self._total}] {self._jobs[-1]}"]
-        return (
-            [] if event in _ROUTINE_EVENTS or record.getMessage().startswith(_ROUTINE_WORDS) else [self.format(record)]
-        )
+        if event == LogEvent.RUN_INFO and self.common_settings.dryrun and self.common_settings.quiet:
+            return [self.format(record)]
+        is_empty = event == LogEvent.SHELLCMD and not fields.get("cmd")
+        is_routine = event in _ROUTINE_EVENTS or _ROUTINE_WORDS.match(record.getMessage())
+        return [] if is_empty or is_routine else [self.format(record)]
 
     def emit(self, record: LogRecord) -> None:
         for line in filter(None, [self.format(record)] if self.common_settings.verbose else self._lines_of(record)):

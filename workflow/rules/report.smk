@@ -2,9 +2,6 @@
 # themselves. A single table or figure, asked for as a file, has its cases measured first.
 
 
-ruleorder: table > tables
-
-
 rule records:
     """Wait for every job that the call's targets have asked for."""
     input:
@@ -19,10 +16,10 @@ rule tables:
     input:
         rules.records.output,
         plan.if_stale("tables"),
-    output:
+    output:  # copies, since the files in results/tables belong to the rule `table`
         [
             report(
-                f"results/tables/{suite}.csv",
+                f"results/jobs/tables/{suite}.csv",
                 caption="../report/table.rst",
                 category="Tables",
                 labels={"suite": suite},

@@ -1,6 +1,7 @@
 """Reads every record, and writes results/tables/ and results/reports/. The log names what could not be read."""
 
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
@@ -12,3 +13,5 @@ with stopping_on_error():
     warnings = "".join(f"Passed over: {problem}\n" for problem in build_tables())
     Path(snakemake.log[0]).write_text(warnings, encoding="utf-8", errors="replace")
     sys.stderr.write(warnings)
+    for copy in snakemake.output if not snakemake.wildcards else ():
+        shutil.copy(Path("results/tables", Path(copy).name), copy)

@@ -12,7 +12,7 @@ from matmark.planning.stopping import stopping_on_error
 
 with stopping_on_error():
     progress = Progress("self_test", Path(snakemake.log[0]))
-    device = tested_device.as_seen_from_here(snakemake.wildcards.device)
+    device = tested_device.on_working_platform(tested_device.as_seen_from_here(snakemake.wildcards.device))
     with card_lock(device, progress.say):
         device = readiness.checked(device, snakemake.params.backends)
     if "opencl" in snakemake.params.backends and not device.has("opencl"):

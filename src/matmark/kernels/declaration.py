@@ -32,9 +32,8 @@ class Kernel(Frozen):
     # Whether it has a case for this device, precision and problem. One that is listed and cannot run is `unsupported`.
     needs: Callable[[DeviceInfo, Precision, Problem], bool] | None = Field(default=None, exclude=True)
     sources: list[str] = []  # modules that decide its speed, beyond those which the launcher imports
-    version: Callable[[DeviceInfo], str] | None = Field(
-        default=None, exclude=True
-    )  # of a library that is no Python package
+    # Whatever else decides it, such as the version of a library that is no Python package.
+    version: Callable[[DeviceInfo], str] | None = Field(default=None, exclude=True)
     options: dict[str, Scalar] = {}
     problem: Problem = {}  # what it adds to its cases' problems
     parameters: dict[str, int] = {}

@@ -32,13 +32,15 @@ def _file_of(module: str) -> Path | None:
 
 
 @functools.cache
-def _scan(file: Path) -> tuple[str, list[str]]:
+def _scan(file: Path, package: str) -> tuple[str, list[str]]:
     """A module's digest, and what it imports. The digest has no import and no file's name, so a move keeps it."""
     lines, imported, sources = file.read_text(encoding="utf-8").split("\n"), [], set()
     for node in ast.walk(ast.parse("\n".join(lines))):
         if isinstance(node, ast.Import | ast.ImportFrom):
             lines[node.lineno - 1 : node.end_lineno] = [""] * ((node.end_lineno or 0) - node.lineno + 1)
-            origin = [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
+            origin = []
+            if isinstance(node, ast.ImportFrom):
+                origin = [util.resolve_name("." * node.level + (node.module or ""), package)]
             imported += [*origin, *(".".join([*origin, alias.name]) for alias in node.names)]
         elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value.endswith(_SOURCE_SUFFIXES):
             sources.add(node.value)
@@ -57,6 +59,6 @@ def source_hash(*modules: str, version: str = "") -> str:
         name = waiting.pop()
         is_own = name.partition(".")[0] in packages and name != "matmark" and not name.startswith(_WITHOUT_EFFECT)
         if is_own and name not in digests and (file := _file_of(name)):
-            digests[name], imported = _scan(file)
+            digests[name], imported = _scan(file, name.rpartition(".")[0] or name)
             waiting += imported
     return _digest(f"{METHOD_VERSION} {version} {sorted(digests.values())}")[:12]

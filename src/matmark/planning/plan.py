@@ -1,7 +1,7 @@
 """Turns settings into jobs, and finds those that have something to measure, here or on a cluster."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -38,6 +38,15 @@ class Plan(BaseModel):
     allocations: list[Allocation] = []
     notes: list[str] = []
     started: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+    def as_far_as(self, receipts: Collection[str]) -> "Plan":
+        """Without the suites that a later target added, whose jobs are not among those waited for."""
+        late = {job.suite for job in self.pending if str(job.receipt) not in receipts}
+        late |= {job.suite for each in self.allocations if str(each.receipt) not in receipts for job in each.jobs}
+        lists = {name: getattr(self, name) for name in ("jobs", "pending", "cluster_jobs")}
+        kept = {name: [job for job in jobs if job.suite not in late] for name, jobs in lists.items()}
+        allocations = [each for each in self.allocations if str(each.receipt) in receipts]
+        return self.model_copy(update={**kept, "allocations": allocations})
 
 
 class Planner:
@@ -97,6 +106,7 @@ class Planner:
             self.plan.allocations += allocations_for(target, own, self._settings.queue_minutes)
 
     def add(self, suites: Iterable[str]) -> Plan:
+        suites = set(suites) & (SUITES.keys() & self._call.until or SUITES.keys()) - set(self._call.omitted)
         wanted = {name for suite in suites for name in (suite, SUITES[suite].after)} - set(self.plan.suites)
         jobs, known_notes = [], len(self.plan.notes)
         for suite in (suite for name, suite in SUITES.items() if name in wanted):

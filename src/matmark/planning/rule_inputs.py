@@ -1,16 +1,17 @@
 """The input functions and parameters of the rules. They plan only when Snakemake calls them, and write no result."""
 
+import contextlib
 import os
 import sys
 import threading
-from collections.abc import Callable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from matmark import bootstrap
-from matmark.errors import SettingsError
-from matmark.locations import RESULTS, SHIPPED_RESULTS, WORK, WORKFLOW_ROOT
+from matmark.errors import MatmarkError, SettingsError
+from matmark.locations import RESULTS, SHIPPED_RESULTS, SUMMARY, WORK, WORKFLOW_ROOT
 from matmark.planning.cluster.allocation import Allocation
 from matmark.planning.cluster.slurm import cancel_after_waiting
 from matmark.planning.environment import conda_file
@@ -29,12 +30,17 @@ from matmark.suites.catalog import SUITES
 InputFunction = Callable[[Any], list[str]]
 
 
+@cache  # Snakemake may call an input function more than once
+def _note(text: str) -> None:
+    print(f"matmark: {text}", file=sys.stderr)
+
+
 class RuleInputs:
     bootstrap = bootstrap.__file__
 
     def __init__(self, workflow: Any, config: Mapping[str, object]) -> None:
         self._workflow, self._config, self._store = workflow, config, Store(RESULTS, SHIPPED_RESULTS)
-        self._expects_cases = False
+        self._expects_cases, self._awaited = False, list[list[str]]()
         self.is_module = Path(workflow.basedir).resolve() != WORKFLOW_ROOT
         # The working folder, then the shell's, which --directory has left behind.
         self.bases = [Path.cwd(), Path(os.environ.get("PWD", "."))]
@@ -89,23 +95,30 @@ class RuleInputs:
     def _receipts(self) -> list[str]:
         return [str(job.receipt) for job in self.plan.pending] + [str(each.receipt) for each in self.plan.allocations]
 
-    @stopping_on_error()
+    def _add(self, suites: Iterable[str]) -> list[str]:
+        """A report can be made where the device is absent."""
+        harmless = [MatmarkError] if read_call(self._workflow).only_shows else []
+        with stopping_on_error(), contextlib.suppress(*harmless):
+            if self.settings.measure:
+                self._planner.add(suites)
+        return self._receipts()
+
     def measured_for(self, *suites: str) -> list[str]:
         """The receipts that a file needs: of those of these suites that the setting `suites` names."""
-        if self.settings.measure:
-            named = {name for suite in self.settings.suites for name in (suite, SUITES[suite].after)}
-            self._planner.add(named & set(suites))
-        return self._receipts()
+        receipts = self._add(
+            {name for each in self.settings.suites for name in (each, SUITES[each].after)} & set(suites)
+        )
+        planned = {job.suite for job in self.plan.jobs if job.groups()} | {job.suite for job in self.plan.cluster_jobs}
+        if self.settings.measure and planned.isdisjoint(suites):
+            _note(f"the settings ask for no case of {' or '.join(suites)}, so only stored records are shown")
+        return receipts
 
     def measured(self, *suites: str) -> InputFunction:
         """For a target: the receipts of the jobs that these suites still need, by default those of `suites`."""
 
-        @stopping_on_error()
         def receipts(_wildcards: Any) -> list[str]:
-            if self.settings.measure:
-                self._expects_cases = True
-                self._planner.add(suites or self.settings.suites)
-            return self._receipts()
+            self._expects_cases = self.settings.measure and not read_call(self._workflow).only_shows
+            return self._add(suites or self.settings.suites)
 
         return receipts
 
@@ -118,6 +131,9 @@ class RuleInputs:
             )
         if not freshness.is_fresh(self._store, "figures", self.selection()):
             check_selection(self.settings.selection, self._store, self.plan)
+        if self.is_module and not self.plan.suites:
+            _note(f"`tables` and `figures` measure nothing; a rule that needs measurements depends on {SUMMARY}")
+        self._awaited.append(self._receipts())
         return self._receipts()
 
     def if_stale(self, stage: str) -> InputFunction:
@@ -127,8 +143,11 @@ class RuleInputs:
     def selection(self, _wildcards: Any = None) -> str:
         return self.settings.selection.model_dump_json()
 
+    @stopping_on_error()
     def _jobs_on(self, wildcards: Any) -> list[PlacedJob]:
-        return [job for job in self.plan.pending if job.label == wildcards.device]
+        if jobs := [job for job in self.plan.pending if job.label == wildcards.device]:
+            return jobs
+        raise SettingsError(f"the files in {WORK} are no targets; ask for a suite, a table or a figure")
 
     def job(self, wildcards: Any, output: Any) -> str:
         return next(job for job in self._jobs_on(wildcards) if str(job.receipt) == output[0]).model_dump_json()
@@ -153,9 +172,10 @@ class RuleInputs:
         return next(each for each in self.plan.allocations if each.receipt.with_suffix(".json") == Path(output[0]))
 
     def show_summary(self, has_failed: bool = False) -> None:
-        """After an allocation is lost, Snakemake builds nothing downstream. The other targets deserve their results."""
+        """After an allocation is lost, Snakemake builds nothing downstream. The other targets deserve their results.
+        And a file target may have added jobs after the rule `records` had read its inputs."""
         try:
-            if has_failed and self.plan.targets:
+            if (has_failed and self.plan.targets) or self._awaited[:1] not in ([], [self._receipts()]):
                 from matmark.report.building import build_what_is_stale
 
                 build_what_is_stale(self.selection())

@@ -6,7 +6,7 @@ from matmark.errors import SettingsError, unknown
 from matmark.planning.plan import Plan
 from matmark.records.store import Store
 from matmark.report.selection import DEFAULT_BASELINES, Selection, matches, matrix_names_of, names_of
-from matmark.suites.catalog import SUITES
+from matmark.suites.catalog import KERNELS, SUITES
 
 
 def _require(setting: str, what: str, patterns: Sequence[str], names: Iterable[str]) -> None:
@@ -19,7 +19,9 @@ def _require(setting: str, what: str, patterns: Sequence[str], names: Iterable[s
 def check_selection(selection: Selection, store: Store, plan: Plan) -> None:
     runs = [folder.name for folder in store.run_folders() if folder.is_dir()] + ([plan.run] if plan.suites else [])
     _require("figure_runs", "run", selection.figure_runs, runs)
-    if not (selection.figure_devices or selection.figure_matrices or selection.baseline):
+    if not (
+        selection.figure_devices or selection.figure_matrices or selection.baseline or selection.figure_kernels != ["*"]
+    ):
         return
     records = store.read().records
     places = {(each.run, each.device, each.card.model) for each in records}
@@ -37,5 +39,6 @@ def check_selection(selection: Selection, store: Store, plan: Plan) -> None:
         _require("figure_matrices", "matrix", selection.figure_matrices, names)
     kernels = {each.case.kernel for each in records if each.case.suite in ("spmv", "xgemm")}
     kernels |= {each.name for job in (*plan.jobs, *plan.cluster_jobs) for each in job.request.plugins}
+    _require("figure_kernels", "kernel", selection.figure_kernels, {*kernels, *KERNELS})
     kernels |= {each.name for suite in DEFAULT_BASELINES for each in SUITES[suite].kernels}
     _require("baseline", "kernel", selection.baseline, kernels)

@@ -11,6 +11,9 @@ class Call:
     use_conda: bool = False
     forces_all: bool = False
     forced_rules: Collection[str] = ()
+    until: Collection[str] = ()  # --until and --omit-from may name a suite, whose target no other rule depends on
+    omitted: Collection[str] = ()
+    only_shows: bool = False  # --report, --dag and the like
     config_words: Mapping[str, str] = field(default_factory=dict)  # as typed: Snakemake makes 7 of run=007
 
     def forces(self, suite: str) -> bool:
@@ -26,6 +29,9 @@ def read_call(workflow: Any) -> Call:
         use_conda="conda" in map(str, workflow.deployment_settings.deployment_method),
         forces_all=workflow.dag_settings.forceall,
         forced_rules=list(map(str, workflow.dag_settings.forcerun)),
+        until=list(workflow.dag_settings.until),
+        omitted=list(workflow.dag_settings.omit_from),
+        only_shows=not executor,
         config_words=dict(word.split("=", 1) for word in workflow.config_settings.config_args or ()),
     )
 

@@ -102,6 +102,8 @@ def judge(plan: Plan, results: Path) -> tuple[str, bool]:
     well = not problems and measured == expected and all(result.is_complete for result in devices.values())
     notes = [*plan.notes, *(f"{name}: {measured[name]} of {count} measured." for name, count in expected.items())]
     notes += _odd_cards(plan.run, results)
+    if not plan.suites:
+        notes.append("With measure=false, no case was measured or judged.")
     if not well:
         notes.append("The same command again retries only what is wrong, failed or missing.")
     return summarise(list(devices.values()), plan.started, problems, notes, results), well

@@ -1,8 +1,14 @@
 """Where a GEMM's mode did not do what its name says."""
 
+from typing import TYPE_CHECKING
+
 from matmark.records.precision import PRECISIONS
 from matmark.records.record import Outcome
+from matmark.report.words import listed
 from matmark.suites.catalog import SUITES
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _OF_MODE = {"FAST_TF32": "tf32", "FAST_16F": "fp16", "FAST_16BF": "bf16"}
 _OF_ROUTE = {kernel.name: kernel.narrows_to for kernel in SUITES["gemm"].kernels}
@@ -21,3 +27,18 @@ def other_arithmetic(outcome: Outcome) -> str:
     """What ran instead; empty if the name held, or nothing is known."""
     found = str(outcome.facts.get("arithmetic", ""))
     return "" if found == named_arithmetic(outcome) else found
+
+
+def ran_other(rows: "pd.DataFrame") -> "pd.Series[bool]":
+    """The same for each row of the gemm table."""
+    named = list(map(named_arithmetic_of, rows["precision"], rows["mode"]))
+    return rows["arithmetic"].notna() & (rows["arithmetic"] != "") & (rows["arithmetic"] != named)
+
+
+def other_arithmetic_notes(rows: "pd.DataFrame") -> list[str]:
+    notes = []
+    for series, own in rows[ran_other(rows)].groupby("series", sort=False):
+        modes, formats = (listed(list(own[column].unique())) for column in ("mode", "arithmetic"))
+        notes.append(f"On {series}, {modes} ran {formats} at some sizes, and not what they name.")
+    too_many = f"On {len(notes)} devices a mode ran other arithmetic than it names; see the CSV."
+    return notes if len(notes) < 4 else [too_many]

@@ -43,7 +43,7 @@ def build_figures(selection_json: str) -> list[Path]:
     store, folder = Store(RESULTS, SHIPPED_RESULTS), RESULTS / "figures"
     state, snapshot = freshness.state(store, "figures", selection_json), _read_for_good(store)
     view = View(snapshot.records, Selection.model_validate_json(selection_json))
-    sheets, for_papers = figures.sheets_of(view), paper_tables(view)
+    sheets, for_papers = figures.sheets_of(view), list(paper_tables(view))
     files = figures.write_figures(sheets, folder)
     files += [path for table in for_papers for path in table.write(RESULTS / "tables/paper")]
     # The page is mailed, so it names no folder above results/.
@@ -52,8 +52,8 @@ def build_figures(selection_json: str) -> list[Path]:
     shutil.rmtree(GALLERY, ignore_errors=True)
     GALLERY.mkdir(parents=True)
     for sheet in sheets:  # Snakemake's report finds a figure's caption by its folder
-        (GALLERY / sheet.layout.family).mkdir(exist_ok=True)
-        shutil.copy(folder / f"{sheet.name}.png", GALLERY / sheet.layout.family)
+        (GALLERY / sheet.chart.family).mkdir(exist_ok=True)
+        shutil.copy(folder / f"{sheet.name}.png", GALLERY / sheet.chart.family)
     freshness.note_built(store, "figures", state, files)
     return files
 

@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from matmark.report.words import one_line
 
 Rows = Sequence[Sequence[str]]  # the header first
-_FIGURE = re.compile(r"[-+]?[0-9][0-9,.]*(e[-+]?[0-9]+)?[%×]?([†/–].*| to .*)?")
+_FIGURE = re.compile(r"[-+≈]?[0-9][0-9,.]*(e[-+]?[0-9]+)?[%×]?([†/–].*| to .*)?")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _LATEX = {
     **{character: "\\" + character for character in "#$%&_{}"},
     **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}", '"': "''"},
     **{"[": "{[}", "]": "{]}", "*": "{*}"},  # after \\ these would be its arguments
-    **{"×": r"$\times$", "µ": r"$\mu$", "†": r"\dag{}", "–": r"\textendash{}", "ß": r"\ss{}", "ø": r"\o{}"},
+    **{"×": r"$\times$", "µ": r"$\mu$", "†": r"\dag{}", "≈": r"$\approx$"},
+    **{"–": r"\textendash{}", "ß": r"\ss{}", "ø": r"\o{}"},
 }
 _ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u030a": "r", "\u030c": "v"}
 

@@ -58,7 +58,7 @@ def newest_versions(records: Sequence[Record]) -> tuple[list[Record], list[str]]
 
 def with_titles(frame: pd.DataFrame, published: Sequence[Record]) -> pd.DataFrame:
     """`title` differs for each distinct matrix. A printed one has no hash, so its name and sizes say which it is."""
-    hashes = frame["sha256"].fillna("").where(~frame["printed"], "").astype(str)
+    hashes = frame["sha256"].astype(object).fillna("").where(~frame["printed"], "").astype(str)
     frame = frame.fillna(
         dict(frame.groupby(["matrix", hashes])[_SIZES].transform("max").items())
     )  # a crash leaves none

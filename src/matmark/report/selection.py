@@ -33,6 +33,8 @@ class Selection(Frozen):
     figure_runs: list[str] = []
     figure_devices: list[str] = []
     figure_matrices: list[str] = []
+    figure_kernels: list[str] = ["*"]
+    figure_titles: bool = True
     figure_width: float = COLUMN_INCHES
     figure_height: float = 9
     baseline: list[str] = []

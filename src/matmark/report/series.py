@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import pandas as pd
+
 from matmark.records.record import PUBLISHED_RUN, Record
 from matmark.report.words import one_line, short_model
 
@@ -21,6 +23,10 @@ class Series:
     name: str
     is_printed: bool
 
+    def own(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Those of its device, whichever processor ran them."""
+        return rows[(rows["run"] == self.run) & (rows["device"] == self.device)]
+
 
 def is_shipped(run: str) -> bool:
     return run.startswith("reference")
@@ -28,12 +34,8 @@ def is_shipped(run: str) -> bool:
 
 def shown_devices(records: Sequence[Record]) -> tuple[list[tuple[str, str]], int]:
     """A user's own before the reference, and one of each model and run before a second; and how many there are."""
-    models = {(each.run, each.device): each.card.model for each in records if each.run != PUBLISHED_RUN}
-    models |= {
-        (each.run, each.device): each.card.model
-        for each in records
-        if each.run != PUBLISHED_RUN and each.case.backend != "host"
-    }
+    measured = sorted(records, key=lambda each: each.case.backend != "host")  # a card's model wins over its host's
+    models = {(each.run, each.device): each.card.model for each in measured if each.run != PUBLISHED_RUN}
     seen, turns = Counter[tuple[str, str]](), {}
     for place, model in sorted(models.items()):
         turns[place] = seen[place[0], model]
@@ -54,8 +56,7 @@ def series_of(records: Sequence[Record], devices: list[tuple[str, str]]) -> list
             is_an_id = re.fullmatch(r".+-([0-9a-f]{8})", device)
             words.append(is_an_id[1] if is_an_id else device)
         name = one_line(f"{short_model(model)} ({', '.join(words)})")
-        is_taken = any(each.name == name for each in series)
-        series.append(
-            Series(run, device, model, one_line(f"{model} ({run}/{device})") if is_taken else name, is_printed)
-        )
+        if any(each.name == name for each in series):
+            name = one_line(f"{model} ({run}/{device})")
+        series.append(Series(run, device, model, name, is_printed))
     return series

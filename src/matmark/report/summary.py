@@ -60,11 +60,14 @@ def not_measured(
         yield "missing", f"{missing[0].label}{others}: the job did not finish"
 
 
-def disturbances(records: Sequence[Record]) -> Iterator[tuple[str, str]]:
-    conditions = [record.conditions for record in records if record.conditions]
-    if shared := sum(bool(each.other_processes) for each in conditions):
+def sharing(records: Sequence[Record]) -> Iterator[tuple[str, str]]:
+    if shared := sum(bool(each.conditions and each.conditions.other_processes) for each in records):
         yield "note", f"another process was on the device during {shared} cases; run with -F when it is free"
-    if throttled := [each for each in conditions if each.throttling]:
+
+
+def disturbances(records: Sequence[Record]) -> Iterator[tuple[str, str]]:
+    yield from sharing(records)
+    if throttled := [each.conditions for each in records if each.conditions and each.conditions.throttling]:
         causes = ", ".join(sorted({cause for each in throttled for cause in each.throttling}))
         yield "note", f"the card throttled ({causes}) during {len(throttled)} cases"
 

@@ -1,17 +1,20 @@
 """The records that a selection shows, as series with one name each, and as tables with what figures need."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 
+from matmark.records.case import size_label
 from matmark.records.record import PUBLISHED_RUN, Record
 from matmark.report.arithmetic import named_arithmetic_of
 from matmark.report.matrices import newest_versions, with_titles
-from matmark.report.selection import Selection
+from matmark.report.selection import Selection, matches
 from matmark.report.series import MOST_DEVICES, Series, series_of, shown_devices
 from matmark.report.tables import table
 from matmark.report.words import one_line
+
+_TEXTS = ("series", "name", "kernel", "precision", "status", "mode", "size", "title", "matrix", "parameters")
 
 
 def _kernel_names(frame: pd.DataFrame, suite: str) -> list[str]:
@@ -25,6 +28,10 @@ def _kernel_names(frame: pd.DataFrame, suite: str) -> list[str]:
         found = other.groupby([frame["series"], names, frame["precision"]]).transform("last")
         names = names.mask(found.notna(), names + " (ran " + found.astype(str) + ")")
     return list(names)
+
+
+def are_named(rows: pd.DataFrame, patterns: list[str]) -> "pd.Series[bool]":
+    return rows["kernel"].isin([kernel for kernel in set(rows["kernel"]) if matches(patterns, kernel)])
 
 
 class View:
@@ -49,16 +56,27 @@ class View:
         main = {(each.run, each.device): each for each in ordered}
         return [each for each in self.series if main[each.run, each.device] is each]
 
-    def _frame(self, suite: str) -> pd.DataFrame:
-        """The suite's table, with `series`, `printed`, and `name` for the kernel; for SpMV, a matrix's `title`."""
-        frame = table(self.records, suite)
-        known = {(each.run, each.device, each.model): each for each in self.series}
-        series = [known[key] for key in zip(frame["run"], frame["device"], frame["model"], strict=True)]
-        frame = frame.assign(series=[each.name for each in series], printed=[each.is_printed for each in series])
-        frame = frame.astype({"printed": bool})
-        frame["name"] = _kernel_names(frame, suite)
-        return with_titles(frame, self.published) if suite == "spmv" else frame
+    @functools.cached_property
+    def of_published(self) -> "View":
+        """The old reports, whether they are chosen or not."""
+        return View(self.published, Selection())
 
-    def by_series(self, frame: pd.DataFrame) -> Iterator[tuple[Series, pd.DataFrame]]:
-        parts = dict(list(frame.groupby("series")))
-        return ((each, parts[each.name]) for each in self.series if each.name in parts)
+    def _frame(self, suite: str) -> pd.DataFrame:
+        """The suite's table, with `series`, `printed`, and `name` for the kernel; and a matrix's `title`, or `size`."""
+        frame = table(self.records, suite)
+        ranks = {(each.run, each.device, each.model): rank for rank, each in enumerate(self.series)}
+        order = [ranks[key] for key in zip(frame["run"], frame["device"], frame["model"], strict=True)]
+        frame = frame.assign(series=[self.series[rank].name for rank in order], rank=order)
+        frame["printed"] = pd.Series([self.series[rank].is_printed for rank in order], dtype=bool)
+        frame = frame.assign(name=_kernel_names(frame, suite)).sort_values("rank", kind="stable", ignore_index=True)
+        if "m" in frame:
+            frame["size"] = list(map(size_label, frame["m"], frame["n"], frame["k"]))
+            frame["work"] = frame[["m", "n", "k"]].astype(float).prod(axis=1)
+        frame = with_titles(frame, self.published) if suite == "spmv" else frame
+        return frame.astype({name: str for name in _TEXTS if name in frame})  # which an empty table would not know
+
+    def only_drawn(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows[are_named(rows, self.selection.figure_kernels)]
+
+    def drawn(self, suite: str) -> pd.DataFrame:
+        return self.only_drawn(self.frame(suite))

@@ -32,3 +32,8 @@ def listed(names: Sequence[str], most: int = 4) -> str:
 
 def short_model(model: str) -> str:
     return model.removeprefix("NVIDIA ").removeprefix("GeForce ")
+
+
+def shortened(text: str, most: int) -> str:
+    """From the middle, since names often differ at their ends."""
+    return text if len(text) <= most else f"{text[: (most - 1) // 2]}…{text[-(most // 2) :]}"

@@ -19,6 +19,7 @@ from matmark.sparse.suitesparse import MIRRORS
 from matmark.suites.catalog import KERNELS, SUITES
 
 _WEEK_SECONDS = 7 * 24 * 3600
+_Kernels = Annotated[list[str], forms.list_of(lambda word: "*" if word.lower() == "all" else word.lower())]
 
 
 class Settings(Frozen):
@@ -28,7 +29,7 @@ class Settings(Frozen):
     measure: bool = True
     suites: Annotated[list[str], forms.some_of(list(SUITES))] = list(SUITES)
     plugins: Annotated[list[str], BeforeValidator(forms.words_or_none)] = []
-    kernels: Annotated[list[str], forms.list_of(lambda word: "*" if word.lower() == "all" else word.lower())] = ["*"]
+    kernels: _Kernels = ["*"]
     precisions: Annotated[list[Precision], forms.some_of(list(PRECISIONS))] = list(PRECISIONS)
     modes: Annotated[list[str], forms.some_of(MODES)] = list(MODES)
     sizes: Annotated[list[tuple[int, int, int]], forms.list_of(forms.size)] = [
@@ -56,6 +57,8 @@ class Settings(Frozen):
     figure_runs: Annotated[list[str], BeforeValidator(forms.words_or_auto)] = []
     figure_devices: Annotated[list[str], BeforeValidator(forms.words_or_auto)] = []
     figure_matrices: Annotated[list[str], BeforeValidator(forms.words_or_auto)] = []
+    figure_kernels: _Kernels = ["*"]
+    figure_titles: bool = True
     figure_width: Annotated[float, BeforeValidator(forms.inches(2.5, 20))] = COLUMN_INCHES
     figure_height: Annotated[float, BeforeValidator(forms.inches(3, 50))] = 9
     baseline: Annotated[list[str], BeforeValidator(forms.words_or_auto)] = []

@@ -13,6 +13,7 @@ CUBLAS = Kernel(
     backend="cuda",
     is_peer=True,
     options={"mode": "NORMAL"},
+    version=lambda _: str([(row.cuda_type, row.cublas_modes) for row in PRECISIONS.values()]),
 )
 _NUMPY = Kernel(name="numpy", launcher="matmark.libraries.numpy_blas:bind_numpy", backend="host", is_peer=True)
 

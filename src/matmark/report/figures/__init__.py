@@ -1,34 +1,49 @@
-"""Every figure that the records have something for."""
+"""Every figure that the records have something for, drawn with seaborn and saved in every format."""
 
+import multiprocessing
+import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any
 
+from matmark.host_limits import usable_cores
 from matmark.report.captions import CAPTIONS
-from matmark.report.figures import style
-from matmark.report.figures.dense import gemm_sheets, xgemm_sheets
-from matmark.report.figures.errors import error_sheets
-from matmark.report.figures.profile import profile_sheets
-from matmark.report.figures.roofline import roofline_sheets
-from matmark.report.figures.samples import batched_sheets, graphs_sheets, tensor_sheets
-from matmark.report.figures.saving import save_all
+from matmark.report.figures import dense, relative, reproductions, roofline, samples, spmv, style, tuning
 from matmark.report.figures.sheet import Sheet
-from matmark.report.figures.spmv import spmv_sheets
-from matmark.report.figures.tuning import tuning_sheets
+from matmark.report.tables import write_csv
 from matmark.report.view import View
 
-_FAMILIES = (
-    *(gemm_sheets, error_sheets, xgemm_sheets, spmv_sheets, profile_sheets, roofline_sheets),
-    *(tensor_sheets, batched_sheets, graphs_sheets, tuning_sheets),
+_CHARTS = (
+    *(reproductions.a5000, reproductions.pwtk, dense.gemm, dense.gemm_error, dense.xgemm),
+    *(spmv.spmv, relative.profile, relative.speedups, roofline.roofline, samples.samples),
+    *(tuning.progress, tuning.effects),
 )
+_UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
+_MOST_PROCESSES = 8
+_waiting: dict[Path, Sheet] = {}  # a sheet cannot be pickled, so the processes inherit it
 
 
 def sheets_of(view: View) -> list[Sheet]:
     """In the order of the captions."""
-    looks = style.Looks(view)
+    sheets = [sheet for charts in _CHARTS for chart in charts(view) for sheet in chart.sheets(view)]
+    return sorted(sheets, key=lambda sheet: list(CAPTIONS).index(sheet.chart.family))
+
+
+def _save(stem: Path) -> list[Path]:
     with style.drawing():
-        sheets = [sheet for family in _FAMILIES for sheet in family(view, looks)]
-    return sorted(sheets, key=lambda sheet: list(CAPTIONS).index(sheet.layout.family))
+        figure, files = _waiting[stem].draw(), [write_csv(_waiting[stem].data, stem.with_suffix(".csv"))]
+        for extension, metadata in _UNDATED.items():
+            files.append(stem.with_suffix(f".{extension}"))
+            figure.savefig(files[-1], dpi=300, metadata=metadata)
+    return files
 
 
 def write_figures(sheets: list[Sheet], folder: Path) -> list[Path]:
-    with style.drawing():
-        return save_all(sheets, folder)
+    """Several at a time, each with its data."""
+    folder.mkdir(parents=True, exist_ok=True)
+    _waiting.clear()
+    _waiting.update((folder / sheet.name, sheet) for sheet in sheets)
+    if sys.platform != "linux":  # elsewhere a fork is not safe
+        return [path for stem in _waiting for path in _save(stem)]
+    with ProcessPoolExecutor(min(_MOST_PROCESSES, usable_cores()), multiprocessing.get_context("fork")) as pool:
+        return [path for files in pool.map(_save, _waiting) for path in files]

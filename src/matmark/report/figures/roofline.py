@@ -3,98 +3,59 @@
 from collections.abc import Iterator
 
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 
-from matmark.records.case import size_label
 from matmark.records.precision import PRECISIONS
 from matmark.records.rates import significant
-from matmark.report.figures import marks, scales, style
-from matmark.report.figures.sheet import Layout, Panel, Sheet, sheets
-from matmark.report.figures.style import GREY, SMALL_POINTS, Look, Looks
+from matmark.report.figures import plots, style
+from matmark.report.figures.sheet import Chart, Panels
 from matmark.report.view import View
-from matmark.report.words import listed
 
 _LEAST_WORK = 256**3  # a smaller product only shows what a launch costs
+_KERNELS = ("xgemm", "cublas", "numpy", "auto", "fused")
 
 
 def _points(view: View) -> pd.DataFrame:
     """With the limits' own rows, whose `intensity` is empty."""
-    dense, sparse, batched, limits = map(view.frame, ("xgemm", "spmv", "batched", "limits"))
-    dense = dense[dense["kernel"].isin(["xgemm", "cublas", "numpy"]) | dense["plugin"].notna()]
-    m, n, k = (dense[side].astype(float) for side in "mnk")
+    dense, sparse, batched = map(view.drawn, ("xgemm", "spmv", "batched"))
+    dense = dense[(dense["kernel"].isin(_KERNELS) | dense["plugin"].notna()) & (dense["work"] >= _LEAST_WORK)]
+    elements = sum(dense["work"] / dense[side].astype(float) for side in "mnk")
     value_bytes = dense["precision"].map(lambda name: PRECISIONS[name].value_bytes).astype(float)
-    dense = dense.assign(
-        intensity=2 * m * n * k / ((m * k + k * n + m * n) * value_bytes),
-        problem=[size_label(*shape) for shape in zip(dense["m"], dense["n"], dense["k"], strict=True)],
-    )[m * n * k >= _LEAST_WORK]
-    sparse, batched = sparse[sparse["kernel"] == "auto"], batched[batched["kernel"] == "fused"]
     parts = {
-        "limits": limits.assign(intensity=float("nan"), problem=""),
-        "xgemm": dense,
-        "spmv": sparse.assign(
-            intensity=sparse["gflops"] / sparse["moved_gbps"], problem=sparse["title"], gbps=sparse["moved_gbps"]
-        ),
-        "batched": batched.assign(intensity=batched["gflops"] / batched["gbps"], problem=batched["batch"].astype(str)),
+        "limits": view.frame("limits").assign(problem=""),
+        "xgemm": dense.assign(intensity=2 * dense["work"] / (elements * value_bytes), problem=dense["size"]),
+        "spmv": sparse.assign(gbps=sparse["moved_gbps"], problem=sparse["title"]).query("kernel == 'auto'"),
+        "batched": batched.assign(problem=batched["batch"].astype(str)).query("kernel == 'fused'"),
     }
-    return pd.concat(
-        [part.assign(suite=suite) for suite, part in parts.items() if len(part)] or [limits], ignore_index=True
-    )
+    rows = pd.concat([part.assign(suite=suite) for suite, part in parts.items()], ignore_index=True)
+    rows["intensity"] = rows["intensity"].fillna(rows["gflops"].astype(float) / rows["gbps"].astype(float))
+    rows = rows[(rows["suite"] != "limits") | (rows["status"] == "ok")]
+    rows = rows[rows.groupby("series")["kernel"].transform(lambda names: {"copy", "fma"} <= set(names)).astype(bool)]
+    return rows.assign(panel=rows["series"], case=rows["name"] + " " + rows["precision"] + " " + rows["problem"])
 
 
-def _panel(title: str, rows: pd.DataFrame, looks: Looks, scale: float) -> Panel:
-    untimed = rows[(rows["status"] != "ok") & (rows["suite"] != "limits")]
-    rows = scales.with_bounds(rows[rows["status"] == "ok"], "gflops", scale)
-    bandwidth = scale * rows.loc[rows["kernel"] == "copy", "gbps"].max()
-    peaks = rows[rows["kernel"] == "fma"].groupby("precision")["value"].max()
-    points = rows[rows["intensity"].notna()].astype({"intensity": float})
-    left, right = min([0.08, *points["intensity"] / 2]), max([30 * peaks.max() / bandwidth, *points["intensity"] * 2])
-    kernels = {
-        name: looks.kernel(kernel, name)["color"] for kernel, name in zip(points["kernel"], points["name"], strict=True)
-    }
-
-    def draw(axes: Axes) -> None:
+def roofline(view: View) -> Iterator[Chart]:
+    def draw(rows: pd.DataFrame, axes: Axes) -> None:
+        gbps, points = rows.query("kernel == 'copy'")["gbps"].max(), rows.dropna(subset=["intensity", "value"])
+        peaks = rows.query("kernel == 'fma'").groupby("precision")["value"].max()
+        slope = gbps * (rows["value"] / rows["gflops"]).max()
+        left, right = min([0.08, *points["intensity"] / 2]), max([30 * peaks.max() / slope, *points["intensity"] * 2])
         for precision, peak in peaks.items():
-            axes.plot([left, peak / bandwidth, right], [left * bandwidth, peak, peak], color=GREY, lw=0.7)
-            axes.annotate(
-                f"{precision} {significant(peak)}", (peak / bandwidth, peak), (-3, 0), textcoords="offset points",
-                ha="right", va="bottom", size=SMALL_POINTS, color=GREY,
-            )  # fmt: skip
-        text = f"copy {significant(bandwidth / scale)} GB/s"
-        axes.text(0.98, 0.02, text, transform=axes.transAxes, ha="right", va="bottom", size=SMALL_POINTS, color=GREY)
-        for (name, precision), own in points.groupby(["name", "precision"]):
-            axes.plot(
-                own["intensity"],
-                own["value"],
-                style.PRECISION_MARKERS[str(precision)],
-                color=kernels[name],
-                ms=3,
-                mec="white",
-                mew=0.25,
-            )
-            axes.vlines(own["intensity"], own["low"], own["high"], colors=kernels[name], linewidths=0.6)
-        scales.log_axis(axes.xaxis, left, right, 6)
-        rates = [left * bandwidth, *peaks, *points["value"]]
-        scales.log_axis(axes.yaxis, min(rates) / 1.5, max(rates) * 2, 6)
+            axes.plot([left, peak / slope, right], [left * slope, peak, peak], color=style.GREY, lw=0.7)
+            plots.label(axes, f"{precision} {significant(peak)}", peak / slope, peak, ha="right", xytext=(-5, 2))
+        plots.label(axes, f"copy {significant(gbps)} GB/s", 0.96, 0.05, xycoords="axes fraction", ha="right")
+        if len(points):
+            looks = {"palette": style.kernel_looks(view, points)["palette"], "markers": style.PRECISION_MARKERS}
+            sns.scatterplot(points, x="intensity", y="value", hue="name", style="precision", s=14, **looks, ax=axes)
+            for key in (each for each in axes.lines if each.get_label() in looks["palette"]):
+                key.set(marker="", ls="-", lw=3)  # a marker stands for a precision
+        rates = [left * slope, *peaks, *points["value"]]
+        plots.scale(axes.xaxis, left, right)
+        plots.scale(axes.yaxis, min(rates) / 1.5, max(rates) * 2)
 
-    keys: dict[str, Look] = {
-        name: {"color": colour, "lw": 4, "solid_capstyle": "butt"} for name, colour in kernels.items()
-    }
-    keys |= marks.precision_keys(points)
-    is_above = points["value"] > points["precision"].map(peaks).astype(float)
-    notes = ["A flat roof is for plain multiply-adds, which tensor cores can pass."] * bool(is_above.any())
-    if gaps := [f"{row.name} {row.precision} {row.problem} ({row.status})" for row in untimed.itertuples()]:
-        notes.append(f"No time on {title} for {listed(gaps, 3)}.")
-    return Panel(title, rows, draw, keys, 2.1, notes=notes)
-
-
-def roofline_sheets(view: View, looks: Looks) -> Iterator[Sheet]:
-    points = _points(view)
-    unit, scale = scales.rate_unit(points["gflops"])
-    panels = [
-        _panel(series.name, rows, looks, scale)
-        for series, rows in view.by_series(points)
-        if {"copy", "fma"} <= set(rows.loc[(rows["suite"] == "limits") & (rows["status"] == "ok"), "kernel"])
-    ]
-    columns = ("suite", "problem", "intensity", "gflops", "gbps", *marks.TIME_COLUMNS)
-    layout = Layout("roofline", "Roofline of the measured limits", "FLOP for each byte", unit, 3, columns)
-    return sheets("roofline", layout, panels, view)
+    every, unit = plots.with_rates(_points(view))
+    columns = ("suite", "problem", "intensity", "gflops", "gbps", *plots.TIME_COLUMNS)
+    notes = ["A flat roof is for plain multiply-adds, which tensor cores can pass."]
+    panels = Panels(draw, "FLOP for each byte", unit, height=2.1)
+    yield Chart("roofline", "Roofline of the measured limits", every, columns, panels, notes)

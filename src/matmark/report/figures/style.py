@@ -3,88 +3,79 @@
 import contextlib
 import itertools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
+import seaborn as sns
 
 from matmark.records.precision import PRECISIONS
-from matmark.records.record import PUBLISHED_RUN
 from matmark.report.cusp_log import kernel_rank
+from matmark.report.selection import DEFAULT_BASELINES
 from matmark.report.series import is_shipped
 from matmark.report.view import View
 
-Look = dict[str, Any]
-TEXT_POINTS, SMALL_POINTS = 7, 6.5
-GREY = "#555555"
+SMALL_POINTS, GREY = 6.5, "#555555"
 _SETTINGS: dict[Any, Any] = {
+    **sns.axes_style("whitegrid"),
     "font.family": "DejaVu Sans",  # comes with Matplotlib, so every machine draws the same
-    **dict.fromkeys(("font.size", "axes.titlesize", "axes.labelsize", "legend.fontsize"), TEXT_POINTS),
-    **{f"{axis}tick.{name}": value for axis in "xy" for name, value in (("major.size", 0), ("major.pad", 2.5))},
-    **{"axes.grid": True, "axes.axisbelow": True, "axes.edgecolor": "0.6", "axes.linewidth": 0.5},
-    **{"axes.titlepad": 3, "axes.labelpad": 2, "grid.color": "0.9", "grid.linewidth": 0.5},
-    **{"lines.linewidth": 0.9, "lines.markersize": 3.5, "lines.markeredgewidth": 0.7},
+    **dict.fromkeys(("font.size", "axes.titlesize", "axes.labelsize", "legend.fontsize"), 7),
+    **dict.fromkeys(("axes.linewidth", "grid.linewidth", "lines.markeredgewidth"), 0.5),
+    **dict.fromkeys(("xtick.major.size", "ytick.major.size"), 0),
+    **{"axes.titlepad": 3, "grid.color": "0.9", "lines.linewidth": 0.9, "lines.markersize": 3.8},
     "text.parse_math": False,  # a matrix may have dollar signs in its name
     "text.hinting": "no_hinting",  # or a PNG's text would be wider than it was measured
+    **{"legend.frameon": False, "legend.borderpad": 0, "legend.columnspacing": 1},
     "pdf.fonttype": 42,
     "svg.hashsalt": "matmark",
 }
-# Okabe and Ito's colours without their yellow, then Tol's muted ones. No two series differ by colour alone.
-_BLUE, _VERMILION, _GREEN, _ORANGE, _PINK, _SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
-_INDIGO, _WINE, _OLIVE, _TEAL, _PURPLE, _BLACK = "#332288", "#882255", "#999933", "#44AA99", "#AA4499", "#000000"
-_CARD_COLOURS = (_BLUE, _VERMILION, _GREEN, _ORANGE, _PINK, _SKY, _INDIGO, _WINE, _OLIVE, _BLACK, _TEAL, _PURPLE)
-_MARKERS = "os^DvPX<>ph*8"
+# Okabe and Ito's colours without their yellow, then Tol's muted ones: both are for colour-blind readers.
+BLUE, VERMILION, GREEN, ORANGE, PINK, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
+INDIGO, WINE, OLIVE, TEAL, PURPLE, BLACK = "#332288", "#882255", "#999933", "#44AA99", "#AA4499", "#000000"
+COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PINK, SKY, INDIGO, WINE, OLIVE, BLACK, TEAL, PURPLE)
 PRECISION_MARKERS = dict(zip(PRECISIONS, itertools.cycle("^osDvP")))
-_PUBLISHED_GREYS = ("#444444", "#777777", "#000000", "#999999")
 _KERNELS = {
-    "xgemm": (_BLUE, "o"),
-    **dict.fromkeys(("cublas", "numpy", "cusparse_csr", "scipy_csr"), (_BLACK, "s")),
-    **{"auto": (_VERMILION, "o"), "fused": (_GREEN, "o"), "clblast": (_ORANGE, "v"), "clblast_tuned": (_GREEN, "^")},
-    **{"xgemm_iris_pro_old": (_SKY, "X"), "xgemm_iris_pro_new": (_PINK, "P")},
-    **{"cusparse_csr_alg2": ("#888888", "D"), "cusparse_sell": (_BLUE, "^"), "coo_flat": (_ORANGE, "v")},
-    **{"csr_scalar": (_SKY, "<"), "csr_vector": (_GREEN, ">"), "dia": (_OLIVE, "X"), "ell": (_PINK, "P")},
-    "hyb": (_INDIGO, "p"),
+    **{"cublas": (BLACK, "s"), "numpy": (BLACK, "s"), "cusparse_csr": (BLACK, "s"), "scipy_csr": (BLACK, "s")},
+    **{"xgemm": (BLUE, "o"), "auto": (VERMILION, "o"), "fused": (GREEN, "o"), "hyb": (INDIGO, "p")},
+    **{"clblast": (ORANGE, "v"), "clblast_tuned": (GREEN, "^"), "coo_flat": (ORANGE, "v")},
+    **{"xgemm_iris_pro_old": (SKY, "X"), "xgemm_iris_pro_new": (PINK, "P")},
+    **{"cusparse_csr_alg2": ("#888888", "D"), "cusparse_sell": (BLUE, "^")},
+    **{"csr_scalar": (SKY, "<"), "csr_vector": (GREEN, ">"), "dia": (OLIVE, "X"), "ell": (PINK, "P")},
 }
-_OTHER_COLOURS, _OTHER_MARKERS = (_PURPLE, _WINE, _TEAL), "*hd8"
+Look = tuple[str, str, Any]  # colour, marker and dashes
 
 
-class Looks:
-    def __init__(self, view: View) -> None:
-        published = [each.name for each in view.series if each.run == PUBLISHED_RUN]
-        # The reference comes first, so that a user's runs never change its colour.
-        others = sorted(
-            (each for each in view.series if each.run != PUBLISHED_RUN), key=lambda each: not is_shipped(each.run)
-        )
-        pairs = zip(others, itertools.cycle(_CARD_COLOURS), itertools.cycle(_MARKERS), strict=False)
-        self.cards: dict[str, Look] = {
-            each.name: {"color": colour, "marker": marker, **({"mfc": "white", "ls": "--"} if each.is_printed else {})}
-            for each, colour, marker in pairs
-        }
-        for name, colour, marker in zip(published, itertools.cycle(_PUBLISHED_GREYS), itertools.cycle("sDv^")):
-            self.cards[name] = {"color": colour, "marker": marker, "mfc": "white", "ls": "--"}
-        unknown = {each.case.kernel for each in view.records if each.case.suite in ("spmv", "xgemm")}
-        unknown = {kernel for kernel in unknown if kernel.removesuffix("_tex") not in _KERNELS}
-        spare = zip(itertools.cycle(_OTHER_COLOURS), itertools.cycle(_OTHER_MARKERS))
-        self._kernels = _KERNELS | dict(zip(sorted(unknown), spare, strict=False))
+def by(column: str, looks: dict[str, Look]) -> dict[str, Any]:
+    """As seaborn's `lineplot` takes them."""
+    palette, markers, dashes = ({name: look[index] for name, look in looks.items()} for index in range(3))
+    orders = {"hue_order": list(looks), "style_order": list(looks)}
+    return {"hue": column, "style": column, "palette": palette, "markers": markers, "dashes": dashes, **orders}
 
-    def kernel(self, kernel: str, name: str = "") -> Look:
-        """A `_tex` twin is hollow and dashed; the second of two back ends is half filled and dotted."""
-        colour, marker = self._kernels.get(kernel) or self._kernels[kernel.removesuffix("_tex")]
-        look: Look = {"color": colour, "marker": marker}
-        if kernel not in self._kernels:
-            look |= {"mfc": "white", "ls": "--"}
-        if "(OpenCL)" in name:
-            look |= {"fillstyle": "left", "mfcalt": "0.6", "ls": "-." if "ls" in look else ":"}
-        return look
 
-    def of_kernels(self, rows: pd.DataFrame) -> dict[str, Look]:
-        """By their names in a legend, in its order."""
-        kernels = set(zip(rows["kernel"], rows["name"], strict=True))
-        return {
-            name: self.kernel(kernel, name)
-            for kernel, name in sorted(kernels, key=lambda each: (kernel_rank(each[0]), each))
-        }
+def _cycled(names: Iterable[str], colours: Iterable[str], markers: str) -> dict[str, tuple[str, str]]:
+    return dict(zip(names, zip(itertools.cycle(colours), itertools.cycle(markers)), strict=False))
+
+
+def card_looks(view: View, rows: pd.DataFrame) -> dict[str, Any]:
+    """The old cards are grey. The reference takes its colour first, so that a user's runs never change it."""
+    old = [each.name for each in view.of_published.series]
+    own = [each.name for each in sorted(view.series, key=lambda each: not is_shipped(each.run)) if each.name not in old]
+    looks = _cycled(own, COLOURS, "os^DvPX<>ph*") | _cycled(old, ("#777777", "#BBBBBB", "#888888", "#444444"), "sDv^")
+    return by("series", {name: (*looks[name], "") for name in rows["series"].unique()})
+
+
+def kernel_looks(view: View, rows: pd.DataFrame) -> dict[str, Any]:
+    """A `_tex` twin, and the second of two back ends, have the kernel's colour with another marker and dashes."""
+    others = {each.case.kernel.removesuffix("_tex") for each in view.records if each.case.suite in DEFAULT_BASELINES}
+    known = _cycled(sorted(others - set(_KERNELS)), (PURPLE, WINE, TEAL), "*hH8") | _KERNELS
+    looks: dict[str, Look] = {}
+    kernel_of = dict(zip(rows["name"], rows["kernel"], strict=True))
+    for name, kernel in sorted(kernel_of.items(), key=lambda each: (kernel_rank(each[1]), each[0])):
+        colour, marker = known[kernel.removesuffix("_tex")]
+        variant = kernel.endswith("_tex") + 2 * ("(OpenCL)" in name)
+        looks[name] = colour, (marker, "d", "h", "*")[variant], ("", (3, 1.5), (1, 1), (3, 1, 1, 1))[variant]
+    return by("name", looks)
 
 
 @contextlib.contextmanager

@@ -12,17 +12,19 @@ from matmark.report.captions import CAPTIONS
 from matmark.report.figures.sheet import Sheet
 from matmark.report.page import content
 from matmark.report.paper.table import PaperTable
+from matmark.report.published import headline_ratios
 from matmark.report.view import View
 
 _FOLDER = Path(__file__).parent
-_TYPES = {".svg": "image/svg+xml", ".png": "image/png"}
+_TYPES = {"pdf": "application/pdf", "svg": "image/svg+xml", "csv": "text/csv"}
+_REPRODUCTIONS = ("a5000", "pwtk")
 
 
-def _embedded(stem: Path) -> str:
-    """As SVG, unless thousands of markers make that the larger by far."""
-    svg, png = (stem.with_suffix(suffix) for suffix in _TYPES)
-    file = svg if svg.stat().st_size < 2 * png.stat().st_size else png
-    return f"data:{_TYPES[file.suffix]};base64,{base64.b64encode(file.read_bytes()).decode()}"
+def _embedded(stem: Path) -> dict[str, str]:
+    return {
+        kind: f"data:{media_type};base64,{base64.b64encode(stem.with_suffix(f'.{kind}').read_bytes()).decode()}"
+        for kind, media_type in _TYPES.items()
+    }
 
 
 def write_page(
@@ -38,6 +40,8 @@ def write_page(
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
+    shown = [(sheet, CAPTIONS[sheet.chart.family], _embedded(figures / sheet.name)) for sheet in sheets]
+    ratios, ratio_notes = headline_ratios(view)
     page = environment.from_string(template).render(
         version=__version__,
         style=style,
@@ -45,7 +49,10 @@ def write_page(
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         alerts=content.alerts(view, problems),
         findings=content.findings(view),
-        figures=[(sheet, CAPTIONS[sheet.layout.family], _embedded(figures / sheet.name)) for sheet in sheets],
+        ratios=ratios,
+        ratio_notes=ratio_notes,
+        reproductions=[each for each in shown if each[0].chart.family in _REPRODUCTIONS],
+        figures=[each for each in shown if each[0].chart.family not in _REPRODUCTIONS],
         figure_pixels=round(135 * view.selection.figure_width),
         paper_tables=tables,
         tables=content.suite_tables(view),

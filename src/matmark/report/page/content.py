@@ -11,7 +11,7 @@ from matmark.records.record import BAD_STATUSES, Record
 from matmark.report.comparison.odd_cards import odd_cards
 from matmark.report.comparison.pairing import card_of
 from matmark.report.headlines import headlines
-from matmark.report.summary import disturbances, not_measured, tally
+from matmark.report.summary import disturbances, not_measured, sharing, tally
 from matmark.report.tables import table
 from matmark.report.view import View
 from matmark.report.words import listed, one_line
@@ -19,24 +19,10 @@ from matmark.suites.catalog import SUITES, results_of
 
 _MOST_ROWS = 5000
 _MOST_ALERTS = 20
-_LEADING = [
-    "run",
-    "device",
-    "matrix",
-    "kernel",
-    "precision",
-    "mode",
-    "m",
-    "n",
-    "k",
-    "batch",
-    "passes",
-    "chain",
-    "status",
-    "time_ms",
-    "gflops",
-    "gbps",
-]
+_LEADING = (
+    *("kernel", "run", "device", "matrix", "precision", "mode", "m", "n", "k", "batch", "passes", "chain"),
+    *("status", "time_ms", "gflops", "warm_gflops", "gbps"),
+)
 _LEFT_TO_THE_CSV = ["card", "sha256"]
 
 
@@ -69,6 +55,7 @@ def alerts(view: View, problems: Sequence[str]) -> list[tuple[bool, str]]:
         runs[run] += records
         if bad := [f"{each.case.label} ({each.status})" for each in records if each.status in BAD_STATUSES]:
             failing.append(f"{run}/{device}: {listed(bad)}.")
+        failing += [f"{run}/{device}: {sentence}." for _, sentence in sharing(records)]
     failing += [f"Passed over: {problem}" for problem in problems]
     found = [(True, sentence) for sentence in failing[:_MOST_ALERTS]]
     found += [(True, f"And {rest} more devices or files.") for rest in [len(failing) - _MOST_ALERTS] if rest > 0]

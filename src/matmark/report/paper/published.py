@@ -1,115 +1,63 @@
-"""Each published row beside one device's measurement of the same case."""
+"""The published rows beside one device's measurements: each row by itself, and as the two figures show them."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import pandas as pd
 
-from matmark.records.case import size_label
 from matmark.records.rates import significant
-from matmark.records.record import Record
-from matmark.report.arithmetic import other_arithmetic
-from matmark.report.identity import printed_key
+from matmark.report import published
 from matmark.report.mixtures import mixtures
 from matmark.report.paper.table import PaperTable
 from matmark.report.series import Series
-from matmark.report.tables import natural_order, table
+from matmark.report.view import View
 from matmark.report.words import short_model
 
-_STAND_IN = "generated:fem"
-_WARM = "Rates are GFLOP/s of launches queued back to back, as the published ones were measured."
+_UNIT = "Rates are GFLOP/s."
 
 
-def _rate(record: Record | None) -> float | None:
-    return (
-        float(record.facts.get("gflops") or record.rate("flops", warm=True) or 0) if record and record.timing else None
+def _rate_texts(rows: pd.DataFrame) -> "pd.Series[str]":
+    rates = (
+        rows["warm_gflops"].map("{:,g}".format).where(rows["printed"].eq(True), rows["warm_gflops"].map(significant))
     )
+    return rates.where(rows["warm_gflops"].notna(), rows["status"].fillna("–"))
 
 
-def _cell(record: Record | None) -> str:
-    rate = _rate(record)
-    if record is None or rate is None:
-        return record.status if record else "–"
-    return f"{rate:,g}" if record.is_printed else significant(rate)
+def _row_by_row(view: View, suite: str, series: Series) -> Iterator[PaperTable]:
+    old, keys = published.old_rows(view, suite).sort_index().reset_index(), published.KEYS[suite]
+    sides = {"device": published.measured(view, suite, series)}
+    if suite == "spmv" and len(stand_in := published.measured(view, suite, series, is_stand_in=True)):
+        sides["stand_in"] = stand_in
+    if (own := pd.concat(sides.values(), ignore_index=True)).empty:
+        return
+    sides = {"published": old} | {name: old[keys].merge(rows, how="left") for name, rows in sides.items()}
+    data = old.assign(card=old["model"].map(short_model))[keys if suite == "gemm" else ["card", "kernel"]]
+    cells, device = data.rename(columns=str.capitalize), sides["device"]
+    data = data.assign(ratio=device["warm_gflops"] / old["warm_gflops"])
+    for (name, rows), heading in zip(sides.items(), ("Publ.", "Device", "Stand-in"), strict=False):
+        data[f"{name}_gflops"], data[f"{name}_status"] = rows["warm_gflops"], rows["status"].fillna("not measured")
+        cells[heading] = _rate_texts(rows)
+        if name == "device":
+            cells["Ratio"] = published.ratio_texts(rows.assign(ratio=data["ratio"]))
+    data = data.assign(device_arithmetic=device["arithmetic"]) if suite == "gemm" else data
+    subject = f"GEMM on the {old['model'].iloc[0]}" if suite == "gemm" else "SpMV on pwtk in double"
+    notes = [_UNIT, "A dash was not measured.", *published.notes(own), *mixtures(own)]
+    yield PaperTable(series, f"published-{suite}", f"{subject} as published, beside {series.name}", cells, notes, data)
 
 
-def _key(record: Record) -> Hashable:
-    """Without CUDA, NumPy takes cuBLAS's place."""
-    case = record.case
-    return (case.precision, case.problem["mode"], case.shape) if case.suite == "gemm" else printed_key(record)
-
-
-def _identity(record: Record) -> dict[str, str]:
-    case = record.case
-    if case.suite == "gemm":
-        return {"precision": case.precision, "mode": str(case.problem["mode"]), "size": size_label(*case.shape or ())}
-    return {"card": short_model(record.card.model), "kernel": case.kernel}
-
-
-@dataclass(frozen=True)
-class _Line:
-    published: Record
-    device: Record | None
-    stand_in: Record | None
-
-    @property
-    def ratio(self) -> float | None:
-        ours, theirs = _rate(self.device), _rate(self.published)
-        return ours / theirs if ours and theirs else None
-
-    @property
-    def other_arithmetic(self) -> str:
-        return other_arithmetic(self.device) if self.device else ""
-
-    def cells(self, has_stand_in: bool) -> list[str]:
-        ratio = f"{significant(self.ratio)}×{'†' * bool(self.other_arithmetic)}" if self.ratio else ""
-        rates = _cell(self.published), _cell(self.device), ratio, *[_cell(self.stand_in)] * has_stand_in
-        return [*_identity(self.published).values(), *rates]
-
-    def fields(self, has_stand_in: bool) -> dict[str, object]:
-        fields: dict[str, object] = {**_identity(self.published), "ratio": self.ratio}
-        for name in ("published", "device", *["stand_in"] * has_stand_in):
-            record = getattr(self, name)
-            fields |= {f"{name}_gflops": _rate(record), f"{name}_status": record.status if record else "not measured"}
-        if self.published.case.suite == "gemm":
-            fields["device_arithmetic"] = self.device and self.device.facts.get("arithmetic")
-        return fields
-
-
-def _lines(published: Sequence[Record], own: Sequence[Record]) -> list[_Line]:
-    """Of a case that ran twice, one with a time counts, and then one through CUDA."""
-    own = sorted(own, key=lambda each: (bool(each.timing), each.case.backend == "cuda"))
-    same = {_key(each): each for each in own}
-    like = {
-        (each.case.kernel, each.case.precision): each for each in own if each.case.problem.get("matrix") == _STAND_IN
-    }
-    rows = sorted(published, key=natural_order)
-    return [_Line(row, same.get(_key(row)), like.get((row.case.kernel, row.case.precision))) for row in rows]
-
-
-def published_table(
-    published: Sequence[Record], records: Sequence[Record], suite: str, series: Series
-) -> PaperTable | None:
-    """`records` are one device's."""
-    lines = _lines(*([each for each in side if each.case.suite == suite] for side in (published, records)))
-    if not (shown := [each for line in lines for each in (line.device, line.stand_in) if each]):
-        return None
-    first, has_stand_in = lines[0].published, any(line.stand_in for line in lines)
-    notes = [_WARM, *["A dash was not measured."] * (not all(line.device for line in lines))]
-    notes += [f"The stand-in is this device on {_STAND_IN}, which is another matrix of like size."] * has_stand_in
-    notes += ["This device's rates are NumPy's."] * any(each.case.kernel == "numpy" for each in shown)
-    if others := sorted({line.other_arithmetic for line in lines} - {""}):
-        notes.append(f"† This device ran {' or '.join(others)}, and not what the mode names.")
-    notes += mixtures(table(shown, suite).assign(series=series.name))
-    header = [*map(str.capitalize, _identity(first)), "Publ.", "Device", "Ratio", *["Stand-in"] * has_stand_in]
-    subject = (
-        f"GEMM on the {first.card.model}"
-        if suite == "gemm"
-        else f"SpMV on {first.case.problem['matrix']} in {first.case.precision}"
-    )
-    title, cells = (
-        f"{subject} as published, beside {series.name}",
-        [header, *(line.cells(has_stand_in) for line in lines)],
-    )
-    data = pd.DataFrame([line.fields(has_stand_in) for line in lines])
-    return PaperTable(series.run, series.device, f"published-{suite}", title, cells, notes, data)
+def published_tables(view: View, series: Series) -> Iterator[PaperTable]:
+    columns = ["series", "precision", "kernel", "status", "warm_gflops", "ratio"]
+    if len(rows := published.compared(view, "gemm", [series])):
+        cells = published.by_size(rows, ~rows["is_old"], "times").fillna("").reset_index(names="Mode")
+        data = rows[[*columns, "mode", "size", "gain", "rel_error", "mse", "mse_printed", "arithmetic"]]
+        title = f"GEMM on {series.name}: times the A5000's rate, at each size"
+        yield PaperTable(series, "a5000", title, cells, [*published.notes(rows), *mixtures(rows)], data)
+    if len(rows := published.compared(view, "spmv", [series])):
+        heading = "Stand-in" if rows["is_stand_in"].any() else "Device"
+        own = rows.assign(card=rows["model"].str.split().str[-1].where(rows["is_old"], heading), text=_rate_texts(rows))
+        own = pd.concat([own, own[~own["is_old"]].assign(card="Ratio", text=rows["times"])])
+        cells = own.pivot_table("text", "name", "card", "first", "–", sort=False).reset_index(names="Kernel")
+        notes = [_UNIT, "The ratio is over the TITAN.", *published.notes(rows), *mixtures(rows)]
+        data = rows[[*columns, "matrix", "is_stand_in", "warm_gbps"]]
+        yield PaperTable(series, "pwtk", f"CUSP's SpMV on pwtk, beside {series.name}", cells, notes, data)
+    for suite in published.KEYS:
+        yield from _row_by_row(view, suite, series)

@@ -43,6 +43,9 @@ class SpmvBench:
         self._dtype: object = None
         self._loaded: dict[Backend, tuple[_Loaded, _Loaded]] = {}
         self.facts: Facts = {"rows": self._pattern.rows, "cols": self._pattern.cols, "entries": self._pattern.entries}
+        if len(lengths := self._pattern.lengths):
+            self.facts |= {"shortest_row": int(lengths.min()), "longest_row": int(lengths.max())}
+            self.facts["row_deviation"] = float(lengths.std())
         if np.iscomplexobj(matrix.data):
             self.facts["note"] = "real part of a complex matrix"
 

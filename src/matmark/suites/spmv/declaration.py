@@ -58,9 +58,9 @@ class Spmv(Suite):
     name, position = "spmv", 60
     columns = (
         *("matrix", "rows", "cols", "entries", "gbps", "moved_gbps", "setup_ms", "pays_off_after"),
-        *("layout", "sha256", "note", "plugin"),
+        *("layout", "sha256", "note", "plugin", "shortest_row", "longest_row", "row_deviation"),
     )
-    count_columns = ("rows", "cols", "entries", "pays_off_after")
+    count_columns = ("rows", "cols", "entries", "pays_off_after", "shortest_row", "longest_row")
     kernels = (
         *(
             _kernel(name, "matmark.suites.spmv.cusp_kernels:bind_cusp", {"format": layout})
