@@ -128,3 +128,9 @@ def snakemake():
         return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=600, **options)
 
     return run
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files first, so that no worker is left alone with one at the end."""
+    slowest = ("test_install.py", "test_slurm.py", "test_workflow.py")
+    items.sort(key=lambda item: item.path.name not in slowest)

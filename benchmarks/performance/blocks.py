@@ -189,7 +189,7 @@ def blocks(runs: dict[str, Run]) -> dict[str, str]:
     return {
         "cards": _cards(runs),
         "ratios": _table(
-            ["Old card", "Case", "The H100's rate over its"],
+            ["Old card", "Case", "H100 over old card"],
             ((each["card"], each["case"], each["times"]) for each in ratios),
             2,
         ),

@@ -19,21 +19,16 @@ def _require(setting: str, what: str, patterns: Sequence[str], names: Iterable[s
 def check_selection(selection: Selection, store: Store, plan: Plan) -> None:
     runs = [folder.name for folder in store.run_folders() if folder.is_dir()] + ([plan.run] if plan.suites else [])
     _require("figure_runs", "run", selection.figure_runs, runs)
-    if not (
-        selection.figure_devices or selection.figure_matrices or selection.baseline or selection.figure_kernels != ["*"]
-    ):
+    chooses_cases = selection.figure_matrices or selection.baseline or selection.figure_kernels != ["*"]
+    if not (selection.figure_devices or chooses_cases):
         return
     records = store.read().records
     places = {(each.run, each.device, each.card.model) for each in records}
     places |= {(each.run, each.label, each.device.card.model) for each in plan.jobs}
     if not plan.targets:  # a cluster's cards are not known beforehand
         chosen = (place for place in places if matches(selection.figure_runs or ["*"], place[0]))
-        _require(
-            "figure_devices",
-            "device",
-            selection.figure_devices,
-            (name for place in chosen for name in names_of(*place)),
-        )
+        names = (name for place in chosen for name in names_of(*place))
+        _require("figure_devices", "device", selection.figure_devices, names)
     if not plan.suites:  # a matrix that is about to be measured has no record yet
         names = (name for each in records if each.case.suite == "spmv" for name in matrix_names_of(each))
         _require("figure_matrices", "matrix", selection.figure_matrices, names)

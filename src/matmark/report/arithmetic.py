@@ -1,5 +1,6 @@
 """Where a GEMM's mode did not do what its name says."""
 
+from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from matmark.records.precision import PRECISIONS
@@ -36,9 +37,7 @@ def ran_other(rows: "pd.DataFrame") -> "pd.Series[bool]":
 
 
 def other_arithmetic_notes(rows: "pd.DataFrame") -> list[str]:
-    notes = []
+    alike = defaultdict(list)
     for series, own in rows[ran_other(rows)].groupby("series", sort=False):
-        modes, formats = (listed(list(own[column].unique())) for column in ("mode", "arithmetic"))
-        notes.append(f"On {series}, {modes} ran {formats} at some sizes, and not what they name.")
-    too_many = f"On {len(notes)} devices a mode ran other arithmetic than it names; see the CSV."
-    return notes if len(notes) < 4 else [too_many]
+        alike[" ran ".join(listed(list(own[column].unique())) for column in ("mode", "arithmetic"))].append(str(series))
+    return [f"On {listed(cards)}, {what} at some sizes, and not what they name." for what, cards in alike.items()]

@@ -4,7 +4,7 @@ import gc
 import shutil
 from pathlib import Path
 
-from matmark.locations import GALLERY, PAGE, RESULTS, SHIPPED_RESULTS
+from matmark.locations import GALLERY, RESULTS, SHIPPED_RESULTS
 from matmark.records.store import Snapshot, Store
 from matmark.report import freshness
 from matmark.report.selection import Selection
@@ -48,7 +48,7 @@ def build_figures(selection_json: str) -> list[Path]:
     files += [path for table in for_papers for path in table.write(RESULTS / "tables/paper")]
     # The page is mailed, so it names no folder above results/.
     problems = [problem.removeprefix(f"{SHIPPED_RESULTS.parent}/") for problem in snapshot.problems]
-    files.append(write_page(PAGE, view, sheets, folder, for_papers, problems))
+    files.append(write_page(view, sheets, folder, for_papers, problems))
     shutil.rmtree(GALLERY, ignore_errors=True)
     GALLERY.mkdir(parents=True)
     for sheet in sheets:  # Snakemake's report finds a figure's caption by its folder

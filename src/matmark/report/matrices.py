@@ -43,15 +43,13 @@ def newest_versions(records: Sequence[Record]) -> tuple[list[Record], list[str]]
     """Without a file's earlier versions and names, which would count twice in a mean; and notes on the matrices."""
     kept, edited = _latest(records, lambda each: each.case.origin, lambda each: str(each.case.problem.get("sha256")))
     kept, renamed = _latest(kept, lambda each: (key := contents_of(each)) and (key, each.case.precision), _name)
+    versions = {f"{_name(each)} ({str(each.case.problem.get('sha256'))[:8]})" for each in edited}
+    complex_ones = {_name(each) for each in kept if each.case.suite == "spmv" and "note" in each.facts}
     notes = {
-        "Only the version measured last counts, of {}.": {
-            f"{_name(each)} ({str(each.case.problem.get('sha256'))[:8]})" for each in edited
-        },
+        "Only the version measured last counts, of {}.": versions,
         "The bytes of {} were also measured under another name, and count once.": set(map(_name, renamed)),
         "Several different files are named {}, and each counts.": _namesakes(kept),
-        "Of the complex {}, the real part is used.": {
-            _name(each) for each in kept if each.case.suite == "spmv" and "note" in each.facts
-        },
+        "Of the complex {}, the real part is used.": complex_ones,
     }
     return kept, [text.format(listed(sorted(names))) for text, names in notes.items() if names]
 
@@ -59,9 +57,7 @@ def newest_versions(records: Sequence[Record]) -> tuple[list[Record], list[str]]
 def with_titles(frame: pd.DataFrame, published: Sequence[Record]) -> pd.DataFrame:
     """`title` differs for each distinct matrix. A printed one has no hash, so its name and sizes say which it is."""
     hashes = frame["sha256"].astype(object).fillna("").where(~frame["printed"], "").astype(str)
-    frame = frame.fillna(
-        dict(frame.groupby(["matrix", hashes])[_SIZES].transform("max").items())
-    )  # a crash leaves none
+    frame = frame.fillna(frame.groupby(["matrix", hashes])[_SIZES].transform("max"))  # a crash leaves none
     sizes = frame[_SIZES].fillna(0).itertuples(index=False, name=None)
     matrices = list(zip(map(plain_matrix_name, frame["matrix"]), sizes, hashes, strict=True))
     known = {(each.case.problem.get("matrix"), tuple(map(each.facts.get, _SIZES))) for each in published}

@@ -105,6 +105,7 @@ def headline_ratios(view: View) -> tuple[list[dict[str, str]], list[str]]:
     gemm = gemm.assign(card="A5000", case="GEMM, " + gemm["name"] + " " + gemm["size"])
     old = spmv[spmv["is_old"]].sort_values("warm_gflops", ascending=False)[["kernel", "model", "warm_gflops"]]
     spmv = old.merge(spmv[~spmv["is_old"]], on="kernel", suffixes=("_old", "")).drop_duplicates(["model_old", "series"])
+    spmv = spmv.sort_values("model_old", ascending=False, kind="stable")  # TITAN, 680, 580
     spmv = spmv.assign(ratio=spmv["warm_gflops"] / spmv["warm_gflops_old"], card=spmv["model_old"].map(short_model))
     matrices = spmv["is_stand_in"].map({True: " on a stand-in for pwtk", False: " on pwtk"}).astype(str)
     rows = pd.concat([gemm, spmv.assign(case="SpMV, " + spmv["kernel"] + matrices)], ignore_index=True)

@@ -2,12 +2,13 @@
 
 import base64
 import hashlib
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
 from matmark import __version__
+from matmark.locations import PAGE
 from matmark.report.captions import CAPTIONS
 from matmark.report.figures.sheet import Sheet
 from matmark.report.page import content
@@ -27,22 +28,13 @@ def _embedded(stem: Path) -> dict[str, str]:
     }
 
 
-def write_page(
-    path: Path,
-    view: View,
-    sheets: Sequence[Sheet],
-    figures: Path,
-    tables: Sequence[PaperTable],
-    problems: Sequence[str],
-) -> Path:
+def write_page(view: View, sheets: list[Sheet], figures: Path, tables: list[PaperTable], problems: list[str]) -> Path:
     """`figures` is the folder that the sheets were saved in."""
     style, script, template = ((_FOLDER / f"page.{kind}").read_text(encoding="utf-8") for kind in ("css", "js", "html"))
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
+    options: dict[str, Any] = dict.fromkeys(("autoescape", "trim_blocks", "lstrip_blocks"), True)
     shown = [(sheet, CAPTIONS[sheet.chart.family], _embedded(figures / sheet.name)) for sheet in sheets]
     ratios, ratio_notes = headline_ratios(view)
-    page = environment.from_string(template).render(
+    page = jinja2.Template(template, undefined=jinja2.StrictUndefined, **options).render(
         version=__version__,
         style=style,
         script=script,
@@ -58,5 +50,5 @@ def write_page(
         tables=content.suite_tables(view),
         provenance=content.provenance(view),
     )
-    path.write_text(page, encoding="utf-8", errors="replace")
-    return path
+    PAGE.write_text(page, encoding="utf-8", errors="replace")
+    return PAGE

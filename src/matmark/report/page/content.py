@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -26,21 +25,6 @@ _LEADING = (
 _LEFT_TO_THE_CSV = ["card", "sha256"]
 
 
-@dataclass(frozen=True)
-class Findings:
-    title: str
-    tally: str
-    topics: dict[str, list[str]]
-    is_open: bool
-
-
-@dataclass(frozen=True)
-class SuiteTable:
-    suite: str
-    cells: list[list[str]]  # the header first
-    total: int
-
-
 def _by_device(records: Sequence[Record]) -> dict[tuple[str, str], list[Record]]:
     devices = defaultdict(list)
     for record in records:
@@ -59,22 +43,21 @@ def alerts(view: View, problems: Sequence[str]) -> list[tuple[bool, str]]:
     failing += [f"Passed over: {problem}" for problem in problems]
     found = [(True, sentence) for sentence in failing[:_MOST_ALERTS]]
     found += [(True, f"And {rest} more devices or files.") for rest in [len(failing) - _MOST_ALERTS] if rest > 0]
-    found += [
-        (is_odd, f"{run}: {sentence}") for run, records in runs.items() for is_odd, sentence in odd_cards(records)
-    ]
+    found += [(is_odd, f"{run}: {text}") for run, records in runs.items() for is_odd, text in odd_cards(records)]
     if not failing and view.chosen:
         found.append((False, "No case is wrong or failed."))
     return [(is_bad, one_line(sentence)) for is_bad, sentence in (*found, *((False, note) for note in view.notes))]
 
 
-def findings(view: View) -> Iterator[Findings]:
+def findings(view: View) -> Iterator[tuple[str, str, dict[str, list[str]]]]:
+    """Each device's name, its tally, and its lines by topic."""
     devices = _by_device(results_of(view.records))
-    for number, series in enumerate(each for each in view.main_series if not each.is_printed):
-        if records := devices.get((series.run, series.device)):
+    for series in view.main_series:
+        if not series.is_printed and (records := devices.get((series.run, series.device))):
             topics = defaultdict(list)
             for topic, text in (*headlines(records, card_of(records)), *disturbances(records), *not_measured(records)):
                 topics[topic].append(one_line(text))
-            yield Findings(series.name, f"{len(records):,} cases: {tally(records)}", topics, number < 2)
+            yield series.name, f"{len(records):,} cases: {tally(records)}", topics
 
 
 def _cell(value: Any) -> str:
@@ -85,21 +68,16 @@ def _cell(value: Any) -> str:
     return one_line(str(value))
 
 
-def suite_tables(view: View) -> Iterator[SuiteTable]:
+def suite_tables(view: View) -> Iterator[tuple[str, list[tuple[str, ...]], int]]:
+    """Each suite, its cells with the header first, and how many cases it has."""
     for suite in SUITES:
         frame = table(view.chosen, suite)
         is_bad = frame["status"].isin(BAD_STATUSES)
         shown = frame.loc[sorted((~is_bad).sort_values(kind="stable").index[:_MOST_ROWS])]  # never without its failures
-        names = [
-            name
-            for name in dict.fromkeys([*_LEADING, *shown.columns])
-            if name in shown and name not in _LEFT_TO_THE_CSV
-        ]
-        columns = [[name, *map(_cell, shown[name])] for name in names]
+        names = dict.fromkeys(name for name in (*_LEADING, *shown) if name in shown and name not in _LEFT_TO_THE_CSV)
+        columns = [[str(name), *map(_cell, shown[name])] for name in names]
         if len(shown):
-            yield SuiteTable(
-                suite, list(map(list, zip(*(each for each in columns if any(each[1:])), strict=True))), len(frame)
-            )
+            yield suite, list(zip(*(each for each in columns if any(each[1:])), strict=True)), len(frame)
 
 
 def _provenance_of(records: Sequence[Record]) -> dict[str, str]:
@@ -120,9 +98,7 @@ def _provenance_of(records: Sequence[Record]) -> dict[str, str]:
 
 
 def provenance(view: View) -> list[list[str]]:
-    rows = [
-        {"run": run, "device": device, **_provenance_of(records)}
-        for (run, device), records in _by_device(view.chosen).items()
-    ]
+    devices = _by_device(view.chosen)
+    rows = [{"run": run, "device": device, **_provenance_of(own)} for (run, device), own in devices.items()]
     names = [name for name in (rows[0] if rows else ()) if any(row[name] for row in rows)]
     return [names, *([one_line(row[name]) for name in names] for row in rows)]

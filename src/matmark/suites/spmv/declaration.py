@@ -21,19 +21,18 @@ _SMALL_BYTES = 4 << 20
 _SMALL_MATRICES_PER_JOB = 50  # starting a job takes longer than measuring a small matrix
 _BYTES_PER_ENTRY, _ENTRIES_PER_SECOND = 130, 3e6
 _PRECISIONS = ["single", "double"]
+_ON_THE_HOST = {"backend": "host", "is_peer": True, "needs": lambda device, *_: not device.has("cuda")}
 
 
 def _kernel(name: str, launcher: str, options: dict[str, Any], **fields: Any) -> Kernel:
     """The option `format` names its layout."""
-    layouts = ["matmark.suites.spmv.device_matrix"]
+    launcher, layouts = f"matmark.{launcher}", ["matmark.suites.spmv.device_matrix"]
     return Kernel(name=name, launcher=launcher, precisions=_PRECISIONS, options=options, sources=layouts, **fields)
 
 
 def _cusparse(name: str, layout: str, algorithm: str) -> Kernel:
     fields = {"backend": "cuda", "is_peer": True, "needs": lambda device, *_: device.has("cuda")}
-    return _kernel(
-        name, "matmark.libraries.cusparse:bind_cusparse", {"format": layout, "algorithm": algorithm}, **fields
-    )
+    return _kernel(name, "libraries.cusparse:bind_cusparse", {"format": layout, "algorithm": algorithm}, **fields)
 
 
 def _job_name(batch: list[inputs.MatrixInput]) -> str:
@@ -62,22 +61,12 @@ class Spmv(Suite):
     )
     count_columns = ("rows", "cols", "entries", "pays_off_after", "shortest_row", "longest_row")
     kernels = (
-        *(
-            _kernel(name, "matmark.suites.spmv.cusp_kernels:bind_cusp", {"format": layout})
-            for name, layout in KERNEL_FORMATS.items()
-        ),
-        _kernel("auto", "matmark.suites.spmv.auto:bind_auto", {"format": "sliced", "format_on_a_cpu": "csr"}),
+        *(_kernel(name, "suites.spmv.cusp_kernels:bind_cusp", {"format": own}) for name, own in KERNEL_FORMATS.items()),
+        _kernel("auto", "suites.spmv.auto:bind_auto", {"format": "sliced", "format_on_a_cpu": "csr"}),
         _cusparse("cusparse_csr", "csr", "CSR_ALG1"),
         _cusparse("cusparse_csr_alg2", "csr", "CSR_ALG2"),
         _cusparse("cusparse_sell", "sell", "SELL_ALG1"),
-        _kernel(
-            "scipy_csr",
-            "matmark.libraries.scipy_csr:bind_scipy",
-            {"format": "csr"},
-            backend="host",
-            is_peer=True,
-            needs=lambda device, *_: not device.has("cuda"),
-        ),
+        _kernel("scipy_csr", "libraries.scipy_csr:bind_scipy", {"format": "csr"}, **_ON_THE_HOST),
     )
 
     def jobs(self, request: Request) -> Jobs:
