@@ -87,7 +87,7 @@ def test_the_first_screen_has_the_ratios(page, reference):
     (half,) = (each for each in reference if each.case.label == "cublas half NORMAL 4096")
     assert f"{2 * 4096**3 / half.timing.warm_ms / 96922.5e6:.1f}× the A5000\nGEMM, half NORMAL 4096" in tiles
     assert "≈8.9× the GTX TITAN\nSpMV, hyb on a stand-in for pwtk" in tiles
-    assert texts(page, "figcaption b")[:2] == ["a5000.", "pwtk."]
+    assert texts(page, "#ratios figcaption b") == ["a5000.", "a5000-2.", "pwtk."]
 
 
 def test_warnings_come_first_and_findings_say_that_they_are_cold(page):
@@ -118,7 +118,7 @@ def test_it_needs_nothing_else_and_names_stay_text(page, folder):
 
 
 def test_tables_sort_and_filter(page):
-    column = texts(page, "#table-gemm th").index("gflops") + 1
+    column = texts(page, "#table-gemm th button").index("gflops") + 1
 
     def rates():
         return list(map(float, texts(page, f"#table-gemm tbody tr:not([hidden]) td:nth-child({column})")))

@@ -1,5 +1,6 @@
 """Every figure that the records have something for, drawn with seaborn and saved in every format."""
 
+import gc
 import multiprocessing
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -30,11 +31,14 @@ def sheets_of(view: View) -> list[Sheet]:
 
 
 def _save(stem: Path) -> list[Path]:
+    gc.collect()  # the figure before; with the collector left on, drawing takes a tenth longer
+    gc.disable()
     with style.drawing():
         figure, files = _waiting[stem].draw(), [write_csv(_waiting[stem].data, stem.with_suffix(".csv"))]
         for extension, metadata in _UNDATED.items():
             files.append(stem.with_suffix(f".{extension}"))
             figure.savefig(files[-1], dpi=300, metadata=metadata)
+    gc.enable()
     return files
 
 
@@ -42,6 +46,7 @@ def write_figures(sheets: list[Sheet], folder: Path) -> list[Path]:
     """Several at a time, each with its data."""
     folder.mkdir(parents=True, exist_ok=True)
     _waiting.clear()
+    gc.freeze()
     _waiting.update((folder / sheet.name, sheet) for sheet in sheets)
     if sys.platform != "linux":  # elsewhere a fork is not safe
         return [path for stem in _waiting for path in _save(stem)]

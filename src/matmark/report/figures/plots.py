@@ -16,7 +16,7 @@ from matmark.report.words import shortened
 TIME_COLUMNS = ("time_ms", "time_low_ms", "time_high_ms")
 # Given a median and its interval's ends as three values, seaborn then draws just those.
 INTERVAL: dict[str, Any] = {"estimator": "median", "errorbar": ("pi", 100)}
-_BAR, _ABSENT = 0.86, {"style": "italic", "color": GREY}
+_BAR, _ABSENT = 0.86, {"color": GREY}
 _WIDEST_LINEAR = 20  # between the best of two cards
 
 

@@ -125,10 +125,12 @@ class Sheet:
         figure.set_figheight(height := min(height, max(selection.figure_height, least)))
         legend.set_bbox_to_anchor((0.5, (notes_inches - 0.04) / height))
         if selection.figure_titles:
-            figure.suptitle(self.chart.title, size=7.5, weight="bold", wrap=True)
+            figure.suptitle(self.chart.title, size=8.5, wrap=True)  # not bold: each font costs a PDF 0.1 s
         below = (notes_inches + legend_inches) / height
         # Laid out once, and not again for each format.
         ConstrainedLayoutEngine(rect=(0, below, 1, 1 - below), hspace=0, wspace=0).execute(figure)
+        for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis) if not axis.get_label_text()):
+            axis.set_label_coords(0, 0)  # placing even an empty label measures every tick's
         return figure
 
 

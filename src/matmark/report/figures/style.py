@@ -27,6 +27,7 @@ _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # a matrix may have dollar signs in its name
     "text.hinting": "no_hinting",  # or a PNG's text would be wider than it was measured
     **{"legend.frameon": False, "legend.borderpad": 0, "legend.columnspacing": 1},
+    "axes.titley": 1,  # or every format would measure the axes again to place it
     "pdf.fonttype": 42,
     "svg.hashsalt": "matmark",
 }
