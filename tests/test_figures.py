@@ -316,3 +316,14 @@ def test_records_without_any_time_draw_nothing_false(reference):
         for each in reference
     ]
     assert sheets_of(untimed) == sheets_of([]) == {}
+
+
+def test_a5000_names_a_wrong_case_and_is_not_held_back_by_a_device_with_small_sizes(published, reference):
+    gemm = [each for each in reference if each.case.suite == "gemm" and each.case.precision == "half"]
+    wrong = {"status": "wrong", "reason": "it differs", "timing": None}
+    full = [each.model_copy(update=wrong) if each.case.label.endswith("NORMAL 512") else each for each in gemm]
+    small = [each for each in gemm if each.case.shape == (32, 32, 32)]
+    sheet = sheets_of([*published, *on_card(full, "a"), *on_card(small, "b")], figure_width=7)["a5000"]
+    rates, _, sizes, _ = drawn(sheet).axes
+    assert labelled(rates)["half NORMAL"][0] == "96.9"
+    assert ([text.get_text() for text in sizes.texts][1], len(sizes.get_yticks())) == ("wrong", 2)

@@ -102,7 +102,8 @@ def test_each_matrix_has_its_speedup_its_row_lengths_and_each_kernel_its_setup()
     tables = tables_of([measured(*row) for row in rows])
     assert tables["speedups-by-matrix"].cells[1:] == [["double", "b", "4.00×"], ["double", "a", "1.50×"]]
     assert tables["matrices"].cells[1:] == [["b", "4", "6", "0", "4", "1.5"], ["a", "4", "10", "0", "4", "2.5"]]
-    assert ["double", "auto", "7.5", "6", "4.5"] in tables["setup"].cells
+    assert ["double", "auto", "7.5", "6", "4.5", "2/2"] in tables["setup"].cells
+    assert tables_of([measured(*rows[0])])["setup"].cells[1][-2:] == ["–", "–"], "without a baseline, nothing is known"
 
 
 def test_pwtk_is_known_by_its_name_and_sizes(published):

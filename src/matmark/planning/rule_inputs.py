@@ -105,9 +105,8 @@ class RuleInputs:
 
     def measured_for(self, *suites: str) -> list[str]:
         """The receipts that a file needs: of those of these suites that the setting `suites` names."""
-        receipts = self._add(
-            {name for each in self.settings.suites for name in (each, SUITES[each].after)} & set(suites)
-        )
+        named = {name for each in self.settings.suites for name in (each, SUITES[each].after)}
+        receipts = self._add(set(suites) & named)
         planned = {job.suite for job in self.plan.jobs if job.groups()} | {job.suite for job in self.plan.cluster_jobs}
         if self.settings.measure and planned.isdisjoint(suites):
             _note(f"the settings ask for no case of {' or '.join(suites)}, so only stored records are shown")
@@ -126,9 +125,7 @@ class RuleInputs:
     def all_measured(self, _wildcards: Any) -> list[str]:
         """The receipts that the targets have asked for. There are none unless one of them measures."""
         if self._expects_cases and not self.plan.cluster_jobs and not any(job.groups() for job in self.plan.jobs):
-            raise SettingsError(
-                "nothing to measure: `suites`, `kernels`, `precisions` and `modes` have no case in common"
-            )
+            raise SettingsError("nothing to measure: `suites`, `kernels`, `precisions` and `modes` share no case")
         if not freshness.is_fresh(self._store, "figures", self.selection()):
             check_selection(self.settings.selection, self._store, self.plan)
         if self.is_module and not self.plan.suites:
@@ -161,9 +158,8 @@ class RuleInputs:
         ]
 
     def backends(self, wildcards: Any) -> list[str]:
-        return sorted(
-            {case.backend for job in self._jobs_on(wildcards) for each in job.groups() for case in each.cases}
-        )
+        groups = (group for job in self._jobs_on(wildcards) for group in job.groups())
+        return sorted({case.backend for group in groups for case in group.cases})
 
     def environment(self, wildcards: Any) -> str:
         return str(conda_file(with_cuda=self._jobs_on(wildcards)[0].device.has("cuda")))

@@ -85,19 +85,15 @@ def judge(plan: Plan, results: Path) -> tuple[str, bool]:
             result.in_fleet = bool(target.host)
         if len(found) < target.cards:
             silent = {"device": "" if target.host else target.label, "host": target.host, "present": list(found)}
-            absences.append(
-                Absence.model_validate({"date": plan.started, "reason": as_reason("; ".join(own)), **silent})
-            )
+            reason = as_reason("; ".join(own))
+            absences.append(Absence.model_validate({"date": plan.started, "reason": reason, **silent}))
         devices |= found
         problems += [f"{target.name}: {line}" for line in own]
         fleet = f"Cards of '{target.label}'" if target.host else "Targets"
         expected[fleet] += target.cards
         measured[fleet] += sum(result.is_measured for result in found.values())
-    absences += [
-        Absence(date=plan.started, reason="the job did not finish", device=label, cases=result.missing)
-        for label, result in devices.items()
-        if result.missing
-    ]
+    for label, result in ((label, result) for label, result in devices.items() if result.missing):
+        absences.append(Absence(date=plan.started, reason="the job did not finish", device=label, cases=result.missing))
     write_absences(results / "runs" / plan.run, f"{plan.started:%Y%m%dT%H%M%S-%f}", absences)
     well = not problems and measured == expected and all(result.is_complete for result in devices.values())
     notes = [*plan.notes, *(f"{name}: {measured[name]} of {count} measured." for name, count in expected.items())]

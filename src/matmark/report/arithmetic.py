@@ -40,4 +40,4 @@ def other_arithmetic_notes(rows: "pd.DataFrame") -> list[str]:
     alike = defaultdict(list)
     for series, own in rows[ran_other(rows)].groupby("series", sort=False):
         alike[" ran ".join(listed(list(own[column].unique())) for column in ("mode", "arithmetic"))].append(str(series))
-    return [f"On {listed(cards)}, {what} at some sizes, and not what they name." for what, cards in alike.items()]
+    return [f"On {listed(cards)}, {what} at some or all sizes, not what they name." for what, cards in alike.items()]

@@ -78,9 +78,8 @@ def _gemm_headlines(records: list[Record], card: Card) -> Iterator[tuple[str, st
             best = _fastest(chosen)
             place = "" if best.card.model == card.model else " on the host's CPU"
             parts.append(f"{best.case.label}: {rate_text(best)}{place}")
-            yield from (
-                ("sustained", f"{each.case.label}: {sustained_text(each)}") for each in filter(sustained_text, chosen)
-            )
+            for each in filter(sustained_text, chosen):
+                yield "sustained", f"{each.case.label}: {sustained_text(each)}"
     if parts:
         yield "gemm", "; ".join(parts)
 
@@ -128,9 +127,8 @@ def _arithmetic_headlines(records: list[Record]) -> Iterator[tuple[str, str]]:
         broken[name, named_arithmetic(each)].append(each)
     for (name, named), cases in broken.items():
         found = dict.fromkeys(map(other_arithmetic, cases))
-        places = (
-            f"{one} at {', '.join(_size(each) for each in cases if other_arithmetic(each) == one)}" for one in found
-        )
+        sizes = {one: [_size(each) for each in cases if other_arithmetic(each) == one] for one in found}
+        places = (f"{one} at {', '.join(own)}" for one, own in sizes.items())
         yield "arithmetic", f"{name} did not run {named}, but {' and '.join(places)}"
 
 
@@ -143,9 +141,7 @@ def _sample_headlines(suites: dict[str, list[Record]]) -> Iterator[tuple[str, st
         best = max(own, key=lambda each: each.case.problem["batch"])
         rate = f"{significant(best.rate('bytes') or 0)} GB/s{_beside_peer(best, suites['batched'])}"
         yield "batched", f"fused, {best.case.problem['batch']:,} products: {rate}"
-    if chains := [int(each.case.problem["chain"]) for each in suites["graphs"]]:
-        longest = [
-            (each.case.kernel, each.timing) for each in suites["graphs"] if each.case.problem["chain"] == max(chains)
-        ]
-        times = (f"{kernel} {1e3 * timing.median_ms / max(chains):.3g}" for kernel, timing in longest if timing)
-        yield "graphs", f"µs for each of {max(chains)} products: {', '.join(times)}"
+    if most := max((int(each.case.problem["chain"]) for each in suites["graphs"]), default=0):
+        longest = (each for each in suites["graphs"] if each.case.problem["chain"] == most)
+        times = (f"{each.case.kernel} {1e3 * each.timing.median_ms / most:.3g}" for each in longest if each.timing)
+        yield "graphs", f"µs for each of {most} products: {', '.join(times)}"

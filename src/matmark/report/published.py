@@ -1,5 +1,8 @@
 """The old reports' rows beside a device's measurements of the same cases. Both are warm, as the old ones were."""
 
+from collections.abc import Hashable
+from typing import Any
+
 import pandas as pd
 
 from matmark.records.rates import significant
@@ -54,6 +57,7 @@ def compared(view: View, suite: str, devices: list[Series]) -> pd.DataFrame:
     first = old[old["series"] == old["series"].iloc[0]].set_index(KEYS[suite])["warm_gflops"].rename("first")
     rows["ratio"] = rows["warm_gflops"] / rows.join(first, on=KEYS[suite])["first"]
     rows["times"] = ratio_texts(rows)
+    rows["cell"] = rows["times"].where(rows["status"] == "ok", rows["status"].replace("unsupported", "–"))
     if suite == "spmv":
         return rows.sort_values("kernel", key=lambda each: each.map(kernel_rank), kind="stable")
     pedantic, cases = rows["warm_gflops"].where(rows["mode"] == "PEDANTIC"), ("series", "precision", "size")
@@ -69,15 +73,15 @@ def of_the_readers_cards(view: View, suite: str) -> pd.DataFrame:
 
 
 def at_largest_size(rows: pd.DataFrame) -> pd.DataFrame:
-    """In each precision, the largest size of those at which the most cards have a time."""
-    cards = rows["series"].where(rows["status"] == "ok").groupby([rows["precision"], rows["work"]]).transform("nunique")
-    works = rows["work"].where(cards == cards.groupby(rows["precision"]).transform("max"))
-    return rows[works == works.groupby(rows["precision"]).transform("max")]
+    """In each precision, the largest size at which one of the reader's cards has a time; or else the report's."""
+    is_timed = (rows["status"] == "ok") & ~rows["is_old"]
+    works = rows["work"].where(is_timed | ~is_timed.groupby(rows["precision"]).transform("any"))
+    return rows[rows["work"] == works.groupby(rows["precision"]).transform("max")]
 
 
 def by_size(rows: pd.DataFrame, chosen: "pd.Series[bool]", column: str) -> pd.DataFrame:
-    """A row for each of the report's modes, and a column for each of its sizes."""
-    order = {"index": rows["name"].unique(), "columns": rows.sort_values("work")["size"].unique()}
+    """A row for each mode that the chosen rows have, and a column for each of the report's sizes."""
+    order = {"index": rows.loc[chosen, "name"].unique(), "columns": rows.sort_values("work")["size"].unique()}
     return rows[chosen].pivot(index="name", columns="size", values=column).reindex(**order)
 
 
@@ -97,7 +101,7 @@ def notes(rows: pd.DataFrame) -> list[str]:
     return found + [f"† {note}" for note in (other_arithmetic_notes(rows) if "mode" in rows else ())]
 
 
-def headline_ratios(view: View) -> tuple[list[dict[str, str]], list[str]]:
+def headline_ratios(view: View) -> tuple[list[dict[Hashable, Any]], list[str]]:
     """For each of the reader's cards: GEMM in each precision, and SpMV with each old card's fastest kernel."""
     gemm, spmv = (of_the_readers_cards(view, suite).query("status == 'ok'") for suite in KEYS)
     gemm = gemm.assign(is_normal=gemm["mode"] == "NORMAL")[~gemm["is_old"]].sort_values(["is_normal", "work"])
@@ -110,4 +114,4 @@ def headline_ratios(view: View) -> tuple[list[dict[str, str]], list[str]]:
     matrices = spmv["is_stand_in"].map({True: " on a stand-in for pwtk", False: " on pwtk"}).astype(str)
     rows = pd.concat([gemm, spmv.assign(case="SpMV, " + spmv["kernel"] + matrices)], ignore_index=True)
     found = rows.assign(times=ratio_texts(rows))[["series", "times", "card", "case"]].to_dict("records")
-    return found, [*notes(rows), "SpMV compares the kernel that is fastest on the old card."]  # type: ignore[return-value]
+    return found, [*notes(rows), "Of the SpMV kernels that both ran, each ratio is for the old card's fastest."]

@@ -83,9 +83,8 @@ def _shortened(rows: list[tuple[str, str]], room: int) -> list[tuple[str, str]]:
     for topic in _FIRST_TO_GO:
         for row in [row for row in reversed(rows) if row[0] == topic][: max(0, len(rows) - room)]:
             rows.remove(row)
-    return (
-        rows if len(rows) <= room else [*rows[: room - 1], ("", f"and {len(rows) - room + 1} more lines on the page")]
-    )
+    rest = "", f"and {len(rows) - room + 1} more lines on the page"
+    return rows if len(rows) <= room else [*rows[: room - 1], rest]
 
 
 def _paragraph(result: DeviceResult, started: datetime, room: int) -> list[str]:

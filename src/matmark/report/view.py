@@ -40,11 +40,9 @@ class View:
         self.published = [each for each in records if each.run == PUBLISHED_RUN]
         # `chosen` also has the devices that the figures have no room for.
         self.chosen, self.matrix_notes = newest_versions(selection.chosen(records))
-        self.devices, count = shown_devices(self.chosen)
-        self.records = [
-            each for each in self.chosen if each.run == PUBLISHED_RUN or (each.run, each.device) in self.devices
-        ]
-        self.series = series_of(self.records, self.devices)
+        shown, count = shown_devices(self.chosen)
+        self.records = [each for each in self.chosen if each.run == PUBLISHED_RUN or (each.run, each.device) in shown]
+        self.devices, self.series = shown, series_of(self.records, shown)
         self.notes = [f"{MOST_DEVICES} of {count} devices are shown; figure_devices chooses."] * (count > MOST_DEVICES)
         self.frame = functools.cache(self._frame)
 

@@ -67,10 +67,8 @@ def on_frontier(errors: "pd.Series[float]", rates: "pd.Series[float]") -> list[b
 
 def gemm_error(view: View) -> Iterator[Chart]:
     def draw(own: pd.DataFrame, axes: Axes) -> None:
-        own, (colour,) = (
-            own.dropna(subset="value").sort_values("value"),
-            style.card_looks(view, own)["palette"].values(),
-        )
+        own = own.dropna(subset="value").sort_values("value")
+        (colour,) = style.card_looks(view, own)["palette"].values()
         points: dict[str, Any] = {"x": "rel_error", "y": "value", "color": colour, "ax": axes}
         sns.lineplot(own[own["on_frontier"]], drawstyle="steps-post", estimator=None, lw=0.7, **points)
         formats = ("ran " + own["arithmetic"].astype(str)).where(lambda each: each.isin(_FORMAT_MARKERS), "not probed")

@@ -57,9 +57,8 @@ def name_rows(axes: Axes, names: list[str]) -> None:
 
 
 def label(axes: Axes, text: str, x: float, y: float, **options: Any) -> None:
-    axes.annotate(
-        text, (x, y), **{"xytext": (3, 0), "textcoords": "offset points", **options}, va="center", size=SMALL_POINTS
-    )
+    options = {"xytext": (3, 0), "textcoords": "offset points", **options}
+    axes.annotate(text, (x, y), va="center", size=SMALL_POINTS, **options)
 
 
 def scatter(view: View, rows: pd.DataFrame, axes: Axes, **options: Any) -> None:

@@ -75,9 +75,10 @@ def speedups(view: View) -> Iterator[Chart]:
     for precision, every in speedups_of(view, "spmv").groupby("precision"):
         cards = every.groupby(["run", "device"], sort=False)
         rows = pd.concat(own[own["name"].isin(leading_kernels(own, view))] for _, own in cards)
-        rows = rows.assign(
-            panel=rows["series"] + ", over " + rows["baseline"], case=rows["name"] + " on " + rows["title"]
+        rows["panel"] = rows["series"] + ", over " + rows["baseline"]
+        rows["case"] = rows["name"] + " on " + rows["title"]
+        notes = ["Of the kernels timed on the most matrices, the best are drawn; see figure_kernels."] * (
+            len(rows) < len(every)
         )
-        notes = ["The kernels with the best means are drawn; figure_kernels chooses others."] * (len(rows) < len(every))
         title, columns = f"Speed-up on each matrix in {precision}", (*COLUMNS, "baseline", "speedup")
         yield Chart(f"speedups-{precision}", title, rows, columns, panels, notes + view.matrix_notes)

@@ -38,23 +38,23 @@ def a5000(view: View) -> Iterator[Chart]:
             axes.set_xlabel("Times PEDANTIC's rate" if panel == _GAINS else "TFLOP/s, warm, and times the A5000's")
         else:
             chosen = rows["series"] == own["series"].iloc[0]
-            ratios, texts = (published.by_size(rows, chosen, column) for column in ("ratio", "times"))
-            plots.heatmap(ratios.astype(float).apply(np.log2), axes, annot=texts, fmt="", vmin=-9, vmax=9, cmap="PuOr")
+            ratios, texts = (published.by_size(rows, chosen, column) for column in ("ratio", "cell"))
+            shades = ratios.astype(float).apply(np.log2).fillna(0).where(texts.notna())
+            plots.heatmap(shades, axes, annot=texts, fmt="", vmin=-9, vmax=9, cmap="PuOr")
             axes.set_xlabel("Size")
 
     largest, notes = _with_bars(published.at_largest_size(rows))
     tflops, is_old = largest["warm_gflops"] / 1e3, largest["is_old"]
     ratios = ("  = " + largest["times"]).mask(is_old, "")
     rates = largest.assign(panel=_RATES, value=tflops, label=tflops.map(significant) + ratios)
-    errors = largest["rel_error"].astype(float).map(", error {:.0e}".format)
-    errors = errors.mask(is_old, largest["mse_printed"].astype(float).map(", MSE {:.1g} as printed".format))
+    printed = largest["mse_printed"].astype(float).map(", MSE {:.1g} as printed".format, na_action="ignore")
+    errors = largest["rel_error"].astype(float).map(", error {:.0e}".format, na_action="ignore")
+    errors = errors.astype(object).where(errors.notna(), printed.astype(object).fillna("")).astype(str)
     labels = largest["gain"].map("{:.1f}×".format) + largest["ran_other"].map({True: "†", False: ""}) + errors
     gains = largest.assign(panel=_GAINS, value=largest["gain"], label=labels).query("mode != 'PEDANTIC' and gain > 0")
     sizes = rows.assign(panel=rows["series"] + " over the A5000, at each size")[~rows["is_old"]]
-    every, panels = (
-        pd.concat([rates, gains, sizes], ignore_index=True),
-        Panels(draw, height=_height, notes=published.notes),
-    )
+    every = pd.concat([rates, gains, sizes], ignore_index=True)
+    panels = Panels(draw, height=_height, notes=published.notes)
     notes += [f"The bars are of {listed(list((largest['precision'] + ' at ' + largest['size']).unique()))}.", _ERRORS]
     columns = ("mode", "m", "n", "k", "warm_gflops", "ratio", "gain", "rel_error", "mse", "mse_printed", "arithmetic")
     yield Chart("a5000", "The A5000's GEMM report", every, columns, panels, notes)
@@ -75,9 +75,11 @@ def pwtk(view: View) -> Iterator[Chart]:
 
     def panel(title: str, rates: "pd.Series[float]", as_printed: str, suffix: "pd.Series[str] | str") -> pd.DataFrame:
         labels = rates.map(as_printed.format).where(rows["is_old"], rates.map(significant) + suffix)
-        return rows.assign(panel=title, value=rates, label=labels)
+        is_named = rows["is_old"] & (rows["kernel"] == rows["kernel"].iloc[0])  # their bars may be too short to tell
+        return rows.assign(panel=title, value=rates, label=labels.mask(is_named, labels + "  " + cards))
 
     rows, notes = _with_bars(rows)
+    cards = rows["model"].str.split().str[-1]
     gflops = panel("GFLOP/s, and times the TITAN's", rows["warm_gflops"], "{:.2f}", "  " + rows["times"])
     every = pd.concat([gflops, panel("GB/s", rows["warm_gbps"], "{:.1f}", "")], ignore_index=True)
     title = "CUSP's SpMV on pwtk" + (", beside a stand-in" if rows["is_stand_in"].any() else "")

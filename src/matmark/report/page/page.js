@@ -24,7 +24,7 @@ for (const box of document.querySelectorAll(".table")) {
   const names = heads.map(head => head.textContent), wanted = new Map();
   const rows = [...body.rows].map(element => ({ element, texts: [...element.cells].map(cell => cell.textContent) }));
   const shown = () => rows.filter(row => !row.element.hidden);
-  const pinned = Math.max(0, names.findIndex(name => name.toLowerCase() === "kernel"));
+  const pinned = Math.max(0, names.findIndex(name => /^(kernel|matrix|size)$/i.test(name)));
 
   heads.forEach((head, column) => {
     const values = [...new Set(rows.map(row => row.texts[column]))].sort(order), filled = values.filter(Boolean);

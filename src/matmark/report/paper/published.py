@@ -47,7 +47,7 @@ def _row_by_row(view: View, suite: str, series: Series) -> Iterator[PaperTable]:
 def published_tables(view: View, series: Series) -> Iterator[PaperTable]:
     columns = ["series", "precision", "kernel", "status", "warm_gflops", "ratio"]
     if len(rows := published.compared(view, "gemm", [series])):
-        cells = published.by_size(rows, ~rows["is_old"], "times").fillna("").reset_index(names="Mode")
+        cells = published.by_size(rows, ~rows["is_old"], "cell").fillna("").reset_index(names="Mode")
         data = rows[[*columns, "mode", "size", "gain", "rel_error", "mse", "mse_printed", "arithmetic"]]
         title = f"GEMM on {series.name}: times the A5000's rate, at each size"
         yield PaperTable(series, "a5000", title, cells, [*published.notes(rows), *mixtures(rows)], data)
