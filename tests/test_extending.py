@@ -49,7 +49,8 @@ def test_a_suite_and_its_kernel_come_from_another_package(tmp_path, snakemake, c
     source.write_text(source.read_text().replace("3 *", "4 *"))
     done = snakemake(tmp_path, "scaling", *settings, env=environment_of(toy))
     assert (done.returncode, set(table(tmp_path, "scaling")["status"])) == (1, {"wrong"})
-    assert snakemake(tmp_path, "figures").returncode == 0, "its records must not trouble a matmark that lacks it"
+    done = snakemake(tmp_path, "figures", "--config", "figure_runs=local")
+    assert done.returncode == 0, "its records must not trouble a matmark that lacks it"
 
 
 def test_a_precision_is_one_row(package, tmp_path, snakemake):
@@ -57,6 +58,7 @@ def test_a_precision_is_one_row(package, tmp_path, snakemake):
     row = '    "extended": PrecisionRow("float128", "float128", 16, 2**-53, "fp64"),\n'
     file.write_text(file.read_text().replace("}  # fmt: skip", row + "}"))
     settings = "device=cpu", "precisions=extended", "sizes=24", "tune_seconds=0", "kernels=numpy,xgemm,fma"
+    settings += ("figure_runs=local",)
     arguments = "--snakefile", package.parents[1] / "Snakefile", "--config", *settings, "sustain_seconds=0"
     done = snakemake(tmp_path, *arguments, env=environment_of(package.parent))
     assert done.returncode == 0, done.stdout + done.stderr

@@ -21,6 +21,8 @@ SMALL = {
     "matrices": str(DATA / "cases/wide.mtx"),
     "tune_seconds": 0.1,
     "sample_seconds": 0,
+    "sustain_seconds": 0,
+    "figure_runs": "local",  # drawing the shipped runs again would only take time
 }
 SETTINGS = ["--cores", "1", "--config", *(f"{key}={value}" for key, value in SMALL.items())]
 
