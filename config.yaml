@@ -9,9 +9,11 @@ measure: true # false: no target measures, and results are built from the stored
 suites: all # limits, gemm, tensor, tuning, xgemm, spmv, batched, graphs
 kernels: all # names or globs, such as `csr_*`
 plugins: # Python files with kernels of your own; see docs/plugins.md
-precisions: [half, single, double]
-modes: [NORMAL, PEDANTIC, FAST_TF32, FAST_16F, FAST_16BF]
-sizes: [32, 512, 1024, 2048, 4096] # N, MxNxK or '@shapes.csv'
+precisions: [half, single, double, bf16, fp8, int8]
+modes: auto # NORMAL, PEDANTIC, FAST_TF32, FAST_16F, FAST_16BF, FAST_ACCUM; auto is all that apply
+sizes: auto # N, MxNxK, '@shapes.csv' or set:llama; auto is 32 to 4096, and in bf16, fp8 and int8 only 4096
+transposes: auto # NN, NT, TN, TT; auto is a set's own, NT in fp8 and int8, or else NN
+operands: auto # report, normal, uniform; auto is the A5000 report's where that applies, or else normal
 
 # Files, folders, globs, '@list.txt', tiled:FILE, suitesparse:Group/Name and generated matrices
 matrices:

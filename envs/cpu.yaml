@@ -7,6 +7,7 @@ dependencies:
   - h5py=3.16.0
   - jinja2=3.1.6
   - matplotlib-base=3.11.2
+  - ml_dtypes=0.5.4
   - numpy=2.5.4
   - nvidia-ml-py=13.595.45
   - pandas=3.0.6

@@ -10,6 +10,7 @@ dependencies:
   - h5py=3.16.0
   - libcublas=13.3.0.5
   - libcusparse=12.7.9.17
+  - ml_dtypes=0.5.4
   - numpy=2.4.6
   - nvidia-ml-py=13.595.45
   - ocl-icd-system=1.0.0 # lets PyOpenCL find the driver's OpenCL

@@ -13,13 +13,14 @@ from matmark.kernels.program import PORTABLE, beside, build
 from matmark.measure import self_test
 from matmark.measure.clocks import TimingKernels
 from matmark.measure.contents import on_device
-from matmark.records.precision import PRECISION_OF_DTYPE
+from matmark.records.precision import PRECISION_OF_DTYPE, PRECISIONS
 from matmark.sparse.generate import generate
 from matmark.suites.batched.matmult8 import bind_matmult8
-from matmark.suites.gemm.declaration import ROUTES
+from matmark.suites.gemm.emulated.steps import Emulation
 from matmark.suites.gemm.narrow import bind_conversion
 from matmark.suites.graphs.chain import Chain
 from matmark.suites.limits.launchers import FmaChains, Streaming
+from matmark.suites.limits.tensor_peak import TensorPeak
 from matmark.suites.spmv.dispatch import bind_spmv, in_format_of
 from matmark.suites.spmv.layouts import blocks
 from matmark.suites.spmv.layouts.blocks import Blocks
@@ -29,6 +30,7 @@ from matmark.suites.spmv.layouts.cusp import KERNEL_FORMATS
 from matmark.suites.spmv.layouts.slices import Slices
 from matmark.suites.spmv.layouts.tiles import Tiles
 from matmark.suites.tensor import launchers as tensor
+from matmark.suites.tensor.tuned import bind_tuned
 
 pytestmark = pytest.mark.nvrtc
 
@@ -46,7 +48,7 @@ class CompilingBackend(HostBackend):
 
     def __init__(self, compile_for, architecture):
         self.traits = Traits(
-            False, 4, 1 << 30, 1 << 30, 1 << 20, 1024, ptx=architecture, dtypes={"float16", "float32", "float64"}
+            False, 4, 1 << 30, 1 << 30, 1 << 20, 1024, ptx=architecture, dtypes=set(PRECISION_OF_DTYPE)
         )
         self.compile = lambda source, defines: compile_for(source, defines, architecture)
         self.bound = set()
@@ -55,8 +57,8 @@ class CompilingBackend(HostBackend):
     def read(self, buffer):
         return np.ones(buffer.shape, buffer.dtype) * (buffer.dtype != np.uint8)
 
-    def tensor_map(self, buffer, box):
-        return np.zeros(128, np.uint8)
+    def tensor_map(self, buffer, box, pitch=0):
+        return bytes(128)
 
     def texture(self, buffer):
         return buffer
@@ -80,9 +82,13 @@ def test_every_kernel_compiles(compile_for, architecture):
     for dtype in (np.float16, np.float32, np.float64):
         buffer = backend.empty((4,), dtype)
         FmaChains.of(backend, dtype).bind(backend, buffer, buffer, buffer)
-        for step in on_device(backend).compilations(PRECISION_OF_DTYPE[buffer.dtype.name]).values():
+    for precision, row in PRECISIONS.items():
+        for step in on_device(backend).compilations(precision).values():
             for kernel in ("fill", "compare"):
                 step()[0].bind(kernel)
+        if row.cuda_capability <= architecture:
+            with contextlib.suppress(Unsupported):
+                TensorPeak.of(backend, np.dtype(row.dtype)).bind(backend, buffer, buffer, buffer)
     for kernel in ("copy", "read"):
         Streaming.of(backend, kernel).bind(backend, kernel, buffer, buffer)
     matrix = generate("fem", 1e-3)
@@ -95,10 +101,17 @@ def test_every_kernel_compiles(compile_for, architecture):
     Builder(csr, beside(blocks.__file__, "blocks.cl")).run("fill_bsr", 1, SIDE=3)
     Blocks.of(csr, 3)
     square = backend.empty((256, 256), np.float32)
-    for bind in (tensor.bind_tiled, tensor.bind_naive, tensor.bind_mma, tensor.bind_tuned):
+    for bind in (tensor.bind_tiled, tensor.bind_naive, tensor.bind_mma):
         with contextlib.suppress(Unsupported):
             bind(backend, square, square, square)
-    for route in ROUTES:
+    for given, result in (("float16", "float32"), ("bfloat16", "bfloat16")):
+        odd = backend.empty((3, 3), given)
+        with contextlib.suppress(Unsupported):
+            bind_tuned(backend, odd, odd.transposed(), backend.empty((3, 3), result))
+    for dtype in (np.float32, np.float64) * (architecture >= 80):
+        operand = backend.empty((256, 256), dtype)
+        Emulation(backend, operand, operand, operand, 1, 0.5, in_graph=True).bind_guard()
+    for route in ("narrow_fp16", "narrow_bf16", "split_fp16"):
         for operand in (square, backend.empty((3, 3), np.float32)):
             with contextlib.suppress(Unsupported):
                 bind_conversion(backend, route, operand, operand, 1, square)
@@ -106,14 +119,12 @@ def test_every_kernel_compiles(compile_for, architecture):
         bind_matmult8(backend, passes, square, square, square)
     Chain(backend, 2).bind_launches()
     build(backend, beside(self_test.__file__, "self_test.cl"), np.float32).bind("twice")
-    written = re.findall(
-        r"KERNEL void (?:__\w+__\(.*?\)\s+)*(\w+)",
-        "".join(path.read_text() for path in PORTABLE.parents[1].rglob("*.c[lu]")),
-    )
-    for_other_vendors = {"add_carries"}
-    assert set(written) - for_other_vendors - backend.bound == {75: {"mma", "tuned"}, 90: set()}.get(
-        architecture, {"tuned"}
-    )
+    sources = "".join(path.read_text() for path in PORTABLE.parents[1].rglob("*.c[lu]"))
+    written = re.findall(r"(?:KERNEL void (?:__\w+__\(.*?\)\s+)*|RING_KERNEL\()(\w+)", sources)
+    for_other_vendors, for_hopper = {"add_carries", "multiply_plainly"}, {"tuned", "copy_rows"}
+    of_emulation = {"sum_along", "sum_across", "judge_lines", "choose", "split", "multiply_pieces", "rebuild"}
+    left_out = {75: {"mma", "tensor_peak", *of_emulation, *for_hopper}, 90: set()}.get(architecture, for_hopper)
+    assert set(written) - for_other_vendors - backend.bound == left_out
 
 
 def test_a_compile_error_is_quoted(compile_for):

@@ -9,7 +9,7 @@ from run import Run
 from scipy.stats import gmean
 from targets import targets
 
-from matmark.records.precision import PRECISIONS
+from matmark.records.precision import PLAIN_PRECISIONS
 from matmark.records.rates import significant
 from matmark.report.arithmetic import named_arithmetic_of
 from matmark.report.comparison.changes import BRIEF_MS, Change
@@ -50,11 +50,11 @@ def _limits(**runs: Run) -> str:
         [
             card,
             *(run.value("gbps", "limits", each) for each in ("copy", "read")),
-            *(run.tflops("limits", "fma", precision=each) for each in PRECISIONS),
+            *(run.tflops("limits", "fma", precision=each) for each in PLAIN_PRECISIONS),
         ]
         for card, run in runs.items()
     )
-    return _table(["", "Copy, GB/s", "Read, GB/s", *(f"FMA {each}, TFLOP/s" for each in PRECISIONS)], rows)
+    return _table(["", "Copy, GB/s", "Read, GB/s", *(f"FMA {each}, TFLOP/s" for each in PLAIN_PRECISIONS)], rows)
 
 
 def _gemm(run: Run) -> str:

@@ -80,8 +80,9 @@ def spmv(a: Any, x: ArrayLike, kernel: str = "auto", device: int | str = 0, back
     return complex_y
 
 
-def _dense_operands(a: ArrayLike, b: ArrayLike, c: ArrayLike | None) -> list[Array]:
-    operands = [np.asarray(each) for each in (a, b, c) if each is not None]
+def dense_operands(a: Any, b: Any, c: Any, alpha: float, beta: float, arrays: Any = np) -> list[Array]:
+    """Checked, as arrays of NumPy or of a module like it."""
+    operands = [arrays.asarray(each) for each in (a, b, c) if each is not None]
     for name, each in zip("abc", operands, strict=False):
         if each.ndim != 2 or each.dtype.kind not in "biuf":
             raise MatrixError(f"{name} must be a dense matrix of real numbers, not {each.dtype}{each.shape}")
@@ -92,6 +93,10 @@ def _dense_operands(a: ArrayLike, b: ArrayLike, c: ArrayLike | None) -> list[Arr
         raise MatrixError(f"c must have the product's shape {(m, n)}, not {operands[2].shape}")
     if max(m * n, m * k, k * n) > LARGEST_INDEX:
         raise MatrixError(f"a matrix can have at most {LARGEST_INDEX:,} elements")
+    if np.iscomplexobj([alpha, beta]):
+        raise MatrixError("alpha and beta must be real")
+    if beta != 0 and c is None:
+        raise MatrixError("a beta other than 0 needs c")
     return operands
 
 
@@ -114,13 +119,9 @@ def xgemm(
 
     It works in the operands' common precision, or in double for integers. With beta 0, c's values are not read.
     """
-    operands = _dense_operands(a, b, c)
-    if np.iscomplexobj([alpha, beta]):
-        raise MatrixError("alpha and beta must be real")
-    if beta != 0 and c is None:
-        raise MatrixError("a beta other than 0 needs c")
+    operands = dense_operands(a, b, c, alpha, beta)
     common = np.result_type(*operands)
-    precision = PRECISION_OF_DTYPE.get(common.name, "double")
+    precision = PRECISION_OF_DTYPE.get(common.name, "double") if common.kind == "f" else "double"
     dtype, shape = np.dtype(PRECISIONS[precision].dtype), (len(operands[0]), operands[1].shape[1])
     info, backend = opened(str(device), "opencl")
     if 0 in shape:

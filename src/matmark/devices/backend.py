@@ -4,10 +4,11 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 from weakref import WeakSet
 
+import ml_dtypes  # noqa: F401 - it teaches NumPy the names of bfloat16 and float8
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
@@ -18,7 +19,6 @@ from matmark.records.precision import PRECISIONS
 Array = NDArray[Any]
 Launch = Callable[[], object]
 Defines = Mapping[str, int | str]
-
 
 LEAST_BYTES = 16  # drivers refuse an empty buffer
 GUARD_BYTES = 4096  # which also keeps the alignment that any device asks for
@@ -37,6 +37,15 @@ class Buffer:
     guards: tuple["Buffer", ...] = ()  # the bands after and before it
     start: int = 0  # in bytes, within its allocation
     is_band: bool = False  # then the handle is the allocation's, and only `read` and `write` take it
+    is_transposed: bool = False  # then it is a matrix stored column by column, which only a product's launcher takes
+
+    def transposed(self) -> "Buffer":
+        """The same memory."""
+        return replace(self, shape=self.shape[::-1], is_transposed=not self.is_transposed)
+
+    @property
+    def stored_shape(self) -> tuple[int, ...]:
+        return self.shape[::-1] if self.is_transposed else self.shape
 
     @property
     def offset(self) -> int:

@@ -1,5 +1,6 @@
 """The CUDA back end, through CuPy."""
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -104,7 +105,8 @@ class CudaBackend(KernelBackend):
             raise
 
     def _view(self, whole: Any, start: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
-        return cupy.ndarray(max(math.prod(shape), 1), dtype, whole.data + start)
+        known = dtype if dtype.isbuiltin == 1 else np.dtype(f"u{dtype.itemsize}")  # CuPy has no float8
+        return cupy.ndarray(max(math.prod(shape), 1), known, whole.data + start)
 
     def write(self, buffer: Buffer, values: Array) -> None:
         contents = as_contents_of(buffer, values)
@@ -140,10 +142,10 @@ class CudaBackend(KernelBackend):
         )
         return texture.TextureObject(resource, sampling)
 
-    def tensor_map(self, buffer: Buffer, box: tuple[int, int]) -> Array:
+    def tensor_map(self, buffer: Buffer, box: tuple[int, int], pitch: int = 0) -> bytes:
         """The bytes by which Hopper's TMA copies boxes of a matrix to and from swizzled shared memory."""
-        encoded = encode_tensor_map(buffer.handle.data.ptr, buffer.dtype.itemsize, buffer.shape, box)
-        return np.frombuffer(encoded, np.uint8)
+        shape, address = buffer.stored_shape, buffer.handle.data.ptr
+        return encode_tensor_map(address, buffer.dtype.itemsize, shape, pitch or shape[1], box)
 
     def mark(self) -> object:
         event = cupy.cuda.Event()
@@ -156,3 +158,6 @@ class CudaBackend(KernelBackend):
     def elapsed_ms(self, start: Any, stop: Any) -> float:
         stop.synchronize()
         return float(cupy.cuda.get_elapsed_time(start, stop))
+
+
+backend_of_card = functools.cache(CudaBackend)  # by CUDA's own number

@@ -16,15 +16,17 @@ def call(function: Any, *arguments: object) -> list[Any]:
     return list(results)
 
 
-def encode_tensor_map(address: int, value_bytes: int, shape: tuple[int, ...], box: tuple[int, int]) -> bytes:
-    """Describes a row-major matrix of halves or floats to Hopper's tensor memory accelerator."""
+def encode_tensor_map(
+    address: int, value_bytes: int, shape: tuple[int, ...], pitch: int, box: tuple[int, int]
+) -> bytes:
+    """Describes a row-major matrix, whose rows start `pitch` elements apart, to Hopper's tensor memory accelerator."""
     (encoded,) = call(
         driver.cuTensorMapEncodeTiled,
-        getattr(driver.CUtensorMapDataType, f"CU_TENSOR_MAP_DATA_TYPE_FLOAT{8 * value_bytes}"),
+        getattr(driver.CUtensorMapDataType, f"CU_TENSOR_MAP_DATA_TYPE_UINT{8 * value_bytes}"),
         2,
         address,
         [driver.cuuint64_t(side) for side in shape[::-1]],
-        [driver.cuuint64_t(shape[1] * value_bytes)],
+        [driver.cuuint64_t(pitch * value_bytes)],
         [driver.cuuint32_t(side) for side in box[::-1]],
         [driver.cuuint32_t(1)] * 2,
         driver.CUtensorMapInterleave.CU_TENSOR_MAP_INTERLEAVE_NONE,

@@ -50,6 +50,42 @@ class CapturedGraph:
         self._graph.launch()
 
 
+class ConditionalGraph:
+    """Some launches, and after them others that run only if a kernel has set `condition`."""
+
+    def __init__(self) -> None:
+        (self._context,), (self._graph,) = call(driver.cuCtxGetCurrent), call(driver.cuGraphCreate, 0)
+        weakref.finalize(self, driver.cuGraphDestroy, self._graph).atexit = False
+        (self._condition,) = call(driver.cuGraphConditionalHandleCreate, self._graph, self._context, 0, 0)
+        self._stream = cupy.cuda.Stream(non_blocking=True)
+        self.condition, self.stream = int(self._condition), int(self._stream.ptr)
+
+    def _capture_into(self, graph: Any, launches: Launch) -> None:
+        mode = driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED  # a library may load its kernels meanwhile
+        call(driver.cuStreamBeginCaptureToGraph, self.stream, graph, None, None, 0, mode)
+        try:
+            with self._stream:
+                launches()
+        finally:
+            call(driver.cuStreamEndCapture, self.stream)
+
+    def capture(self, always: Launch, conditional: Launch) -> None:
+        self._launches = always, conditional  # which keep their buffers alive
+        self._capture_into(self._graph, always)
+        nodes, count = call(driver.cuGraphGetNodes, self._graph, call(driver.cuGraphGetNodes, self._graph)[-1])
+        node = _filled(driver.CUgraphNodeParams(), type=driver.CUgraphNodeType.CU_GRAPH_NODE_TYPE_CONDITIONAL)
+        kind = driver.CUgraphConditionalNodeType.CU_GRAPH_COND_TYPE_IF
+        _filled(node.conditional, handle=self._condition, type=kind, size=1, ctx=self._context)
+        add_node = getattr(driver, "cuGraphAddNode_v2", driver.cuGraphAddNode)  # CUDA 13 gave it the plain name
+        call(add_node, self._graph, nodes, None, count, node)
+        self._capture_into(node.conditional.phGraph_out[0], conditional)
+        (self._executable,) = call(driver.cuGraphInstantiate, self._graph, 0)
+        weakref.finalize(self, driver.cuGraphExecDestroy, self._executable).atexit = False
+
+    def launch(self) -> None:
+        call(driver.cuGraphLaunch, self._executable, 0)
+
+
 class BuiltGraph:
     """Whatever its nodes point at must outlive it."""
 

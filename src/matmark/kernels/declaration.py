@@ -13,7 +13,7 @@ from pydantic import Field
 from matmark.devices.info import BackendChoice, DeviceInfo
 from matmark.kernels.fingerprint import source_hash
 from matmark.records.case import BackendName, Case, Frozen, Problem, Scalar
-from matmark.records.precision import PRECISIONS, Precision
+from matmark.records.precision import PLAIN_PRECISIONS, Precision, Transposes
 
 if TYPE_CHECKING:
     from matmark.devices.backend import Backend
@@ -27,7 +27,8 @@ class Kernel(Frozen):
     # options and the case's problem; and last the suite's operands.
     launcher: str = ""
     backend: Literal["portable", "cuda", "opencl", "host"] = "portable"
-    precisions: list[Precision] = list(PRECISIONS)
+    precisions: list[Precision] = PLAIN_PRECISIONS
+    transposes: list[Transposes] = ["NN"]  # with others it is `unsupported`
     is_peer: bool = False
     # Whether it has a case for this device, precision and problem. One that is listed and cannot run is `unsupported`.
     needs: Callable[[DeviceInfo, Precision, Problem], bool] | None = Field(default=None, exclude=True)

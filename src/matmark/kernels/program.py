@@ -16,13 +16,13 @@ def beside(module_file: str, *names: str) -> tuple[Path, ...]:
     return tuple(map(Path(module_file).with_name, names))
 
 
-def build(backend: KernelBackend, files: tuple[Path, ...], dtype: DTypeLike, **defines: int) -> Program:
+def build(backend: KernelBackend, files: tuple[Path, ...], dtype: DTypeLike, **defines: int | str) -> Program:
     require_dtype(backend, dtype)
     return _build(backend, files, REAL_BYTES=np.dtype(dtype).itemsize, **defines)
 
 
 @functools.lru_cache(maxsize=256)
-def _build(backend: KernelBackend, files: tuple[Path, ...], **defines: int) -> Program:
+def _build(backend: KernelBackend, files: tuple[Path, ...], **defines: int | str) -> Program:
     """The files are joined, with no #include, so that compilers' caches see every change."""
     return backend.build("\n".join(file.read_text(encoding="utf-8") for file in (PORTABLE, *files)), defines)
 

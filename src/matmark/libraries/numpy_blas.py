@@ -5,6 +5,7 @@ import threadpoolctl
 
 from matmark.devices.backend import Backend, Buffer, Launch
 from matmark.devices.info import DeviceInfo
+from matmark.records.precision import PRECISIONS, row_of_dtype
 
 
 def library(_device: DeviceInfo) -> str:
@@ -15,15 +16,23 @@ def library(_device: DeviceInfo) -> str:
 
 
 def bind_numpy(_backend: Backend, a: Buffer, b: Buffer, c: Buffer, alpha: float = 1, beta: float = 0) -> Launch:
-    """NumPy has no alpha or beta, so those that are not 1 and 0 cost further passes over C."""
-    product = c.handle if beta == 0 else np.empty_like(c.handle)
+    """NumPy has no alpha or beta, and its BLAS no narrow type. Scaling and converting cost further passes."""
+    row = row_of_dtype(a.dtype)
+    real = np.dtype(PRECISIONS[row.widened].dtype) if row.widened else c.dtype
+    given = [each.handle.T if each.is_transposed else each.handle for each in (a, b)]
+    wide = [np.empty_like(each, real) if row.widened else each for each in given]
+    product = c.handle if beta == 0 and real == c.dtype else np.empty(c.shape, real)
 
     def launch() -> None:
-        np.matmul(a.handle, b.handle, out=product)
+        for target, source in zip(wide, given, strict=True) if row.widened else ():
+            np.copyto(target, source)
+        np.matmul(wide[0], wide[1], out=product)
         if alpha != 1:
             np.multiply(product, alpha, out=product)
         if beta != 0:
-            np.multiply(c.handle, beta, out=c.handle)
-            np.add(c.handle, product, out=c.handle)
+            np.multiply(c.handle, beta, out=c.handle, casting="unsafe")
+            np.add(c.handle, product, out=c.handle, casting="unsafe")
+        elif product is not c.handle:
+            np.copyto(c.handle, product, "unsafe")
 
     return launch

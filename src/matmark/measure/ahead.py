@@ -15,6 +15,7 @@ from matmark.measure.group import Group
 from matmark.records.case import BackendName
 
 Steps = dict[Hashable, Callable[[], object]]  # each fills a cache; those with the same key fill the same
+MOST_OPERANDS = 96  # that a cache keeps
 
 
 def _own_steps(device: Device, groups: list[Group], method: str) -> Steps:
@@ -39,7 +40,7 @@ def work_ahead(device: Device, groups: list[Group]) -> Iterator[None]:
     with ThreadPoolExecutor(usable_cores()) as pool, contextlib.suppress(Exception):
         for name in {case.backend for group in groups for case in group.cases}:
             pool.submit(device.backend, name)
-        for step in _own_steps(device, groups, "operands_ahead").values():
+        for step in list(_own_steps(device, groups, "operands_ahead").values())[:MOST_OPERANDS]:
             pool.submit(step)
         for step in _compilations(device, groups, "cuda"):
             pool.submit(step)

@@ -33,12 +33,12 @@ class Ceiling:
 
 def of_cpu(value_bytes: int) -> Ceiling:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or math.inf
-    flops = _CORE_MATRIX_FLOPS if value_bytes < 4 else _CORE_FLOPS * 4 / value_bytes
+    flops = _CORE_MATRIX_FLOPS * 2 / value_bytes if value_bytes < 4 else _CORE_FLOPS * 4 / value_bytes
     return Ceiling(cores * _CPU_GHZ * flops, cores * _CPU_GHZ * _CORE_BYTES)
 
 
-def of_gpu(monitor: nvml.Monitor, compute_units: int) -> Ceiling:
+def of_gpu(monitor: nvml.Monitor, compute_units: int, value_bytes: int = 2) -> Ceiling:
     peaks = monitor.peaks()
     unit_ghz = compute_units * (peaks.ghz or _GPU_GHZ)
-    gflops = unit_ghz * _NVIDIA_FLOPS.get(peaks.generation, _OTHER_GPU_FLOPS)
+    gflops = unit_ghz * _NVIDIA_FLOPS.get(peaks.generation, _OTHER_GPU_FLOPS) * (2 if value_bytes == 1 else 1)
     return Ceiling(_MARGIN * gflops, _MARGIN * (peaks.gbps or unit_ghz * _OTHER_GPU_BYTES))

@@ -46,6 +46,10 @@ class Contents(Protocol):
     def compare(self, buffer: Buffer, answer: Answer, variant: int) -> Errors: ...
 
 
+def _real_for(*dtypes: np.dtype[Any]) -> np.dtype[Any]:
+    return np.result_type(*(np.promote_types(dtype, np.float32) for dtype in dtypes))
+
+
 def _rows_of(array: Array) -> tuple[Array, Array]:
     """As a matrix, and beside it each element's row."""
     matrix = array.reshape(as_matrix(array.shape))
@@ -58,7 +62,7 @@ def _judged(block: Array, rows: Array, answer: Answer, variant: int) -> tuple[Ar
     wanted = answer.values.at(*place, variant)
     bounds = answer.bounds.at(*place, 0) if isinstance(answer.bounds, Values) else answer.bounds
     with np.errstate(invalid="ignore", over="ignore"):
-        errors = np.abs(np.subtract(block, wanted, dtype=np.result_type(block, wanted, np.float32)))
+        errors = np.abs(np.subtract(block, wanted, dtype=_real_for(block.dtype, wanted.dtype)))
     return wanted, errors, ~(errors <= bounds * abs(answer.values.factor(variant)))
 
 
@@ -112,15 +116,17 @@ class _OnDevice:
         return self._tables[values]
 
     def _program(self, buffer: Buffer, table: Buffer) -> tuple[Program, np.dtype[Any]]:
-        real = np.result_type(buffer.dtype, table.dtype, np.float32)
-        defines = {"VALUE_BYTES": buffer.dtype.itemsize, "TABLE_BYTES": table.dtype.itemsize}
-        defines |= {"GROUP": self._group, "RUN": RUN_LENGTH}
-        return build(self._backend, beside(__file__, "values.cl"), real, **defines), real
+        real = _real_for(buffer.dtype, table.dtype)
+        types = {"VALUE_TYPE": buffer.dtype.name, "TABLE_TYPE": table.dtype.name}
+        return build(
+            self._backend, beside(__file__, "values.cl"), real, GROUP=self._group, RUN=RUN_LENGTH, **types
+        ), real
 
     def compilations(self, precision: Precision) -> dict[Hashable, Callable[[], object]]:
         """Of the programs that this precision's checks need."""
-        values, wide = (Buffer(None, (), np.dtype(each)) for each in (PRECISIONS[precision].dtype, self._widest))
-        kinds = (values, values), (values, wide)
+        row = PRECISIONS[precision]
+        given, result, wide = (Buffer(None, (), np.dtype(each)) for each in (row.dtype, row.result_dtype, self._widest))
+        kinds = (given, given), (result, result), (result, wide)
         return {(self, a.dtype, b.dtype): functools.partial(self._program, a, b) for a, b in kinds}
 
     def _groups(self, buffer: Buffer) -> int:

@@ -52,9 +52,19 @@ class Forecast:
         factor = math.prod(case.shape) / math.prod(known)
         return times_ms[known] * factor, factor
 
-    def pilot(self, group: Group) -> Group | None:
+    def _is_surely_quick(self, case: Case, case_seconds: float) -> bool:
+        """Whatever the proportions, a side that grows costs at most its own factor, and one that shrinks nothing."""
+        longest_ms = min(DISPLAY_LAUNCH_MS, 1e3 * case_seconds / _FEWEST_LAUNCHES)
+        return any(
+            time_ms * math.prod(max(1, side / old) for side, old in zip(case.shape or (), known, strict=False))
+            <= longest_ms
+            for known, time_ms in self._times_ms[_family(case)].items()
+        )
+
+    def pilot(self, group: Group, case_seconds: float = 0) -> Group | None:
         """A smaller group to run first, where nothing measured is near enough to predict from."""
         unknown = [case for case in group.cases if self._predict(case)[1] > _SHRINK**3]
+        unknown = [case for case in unknown if not self._is_surely_quick(case, case_seconds)]
         if not unknown:
             return None
         shape = dict(zip("mnk", _shrunk(unknown[0].shape or ()), strict=True))
@@ -65,7 +75,7 @@ class Forecast:
 
     def objection(self, case: Case, case_seconds: float, drives_display: bool) -> Outcome | None:
         """The `skipped` outcome of a case that must not run."""
-        launch_ms, _ = self._predict(case)
+        launch_ms = 0 if self._is_surely_quick(case, case_seconds) else self._predict(case)[0]
         if drives_display and case.backend != "host" and launch_ms > DISPLAY_LAUNCH_MS:
             reason = f"a launch would take {launch_ms / 1e3:.1f} s and freeze the display that this card drives"
             return Outcome(case=case, status="skipped", reason=reason)

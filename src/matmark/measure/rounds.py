@@ -1,5 +1,6 @@
 """Inside the worker: prepares, verifies and then samples a group's cases in turn, round after round."""
 
+import functools
 import gc
 import pkgutil
 import time
@@ -118,7 +119,8 @@ class _Rounds:
     def _require_possible(self, trial: Trial, timing: Timing) -> None:
         traits, flops = trial.backend.traits, float(trial.facts.get("flops", 0))
         value_bytes = 2 if trial.is_narrowed else trial.timed.inputs[0].buffer.dtype.itemsize
-        most = ceiling.of_cpu(value_bytes) if traits.is_cpu else ceiling.of_gpu(self._monitor, traits.compute_units)
+        of_gpu = functools.partial(ceiling.of_gpu, self._monitor, traits.compute_units)
+        most = (ceiling.of_cpu if traits.is_cpu else of_gpu)(value_bytes)
         for time_ms in (timing.median_ms, timing.warm_ms):
             most.require(flops, trial.read_bytes - traits.cache_bytes, time_ms)
 

@@ -62,7 +62,7 @@ class Runner:
                 yield Outcome(case=case, status="unsupported", reason=problem)
             else:
                 runnable.append(case)
-        if pilot := self._forecast.pilot(group.only(runnable)):
+        if pilot := self._forecast.pilot(group.only(runnable), budget.case_seconds):
             list(self.measure(pilot, budget.model_copy(update={"sample_seconds": _PILOT_SAMPLE_SECONDS})))
         allowed = []
         for case in runnable:

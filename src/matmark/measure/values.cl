@@ -1,19 +1,21 @@
 // Writes a table's values into a buffer, or compares a buffer with them. values.py says what they are.
-// The buffer holds VALUE_BYTES an element and the table TABLE_BYTES; `real` is as wide as either, and at least a float.
+// The buffer holds VALUE_TYPE and the table TABLE_TYPE, by NumPy's names. `real` holds either, and is at least a float.
 // A work-group takes one run at a time: adjacent elements of a row, over which the table does not repeat.
 
 #ifdef __CUDACC__
 #define GROUP_BARRIER() __syncthreads()
 #define GROUPS gridDim.x
+#define as_float __uint_as_float
+#define as_uint __float_as_uint
 typedef unsigned long long index;
-typedef unsigned short stored2;
-FUNCTION float load2(const stored2* place) {
+typedef unsigned short stored_float16;
+FUNCTION float load_float16(const stored_float16* place) {
     float value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(*place));
     return value;
 }
-FUNCTION void store2(stored2* place, const float value) {
-    stored2 bits;
+FUNCTION void store_float16(stored_float16* place, const float value) {
+    stored_float16 bits;
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
     *place = bits;
 }
@@ -21,19 +23,40 @@ FUNCTION void store2(stored2* place, const float value) {
 #define GROUP_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define GROUPS get_num_groups(0)
 typedef ulong index;
-#define stored2 half
-#define load2(place) vload_half(0, place)
-#define store2(place, value) vstore_half((float)(value), 0, place)
+#define stored_float16 half
+#define load_float16(place) vload_half(0, place)
+#define store_float16(place, value) vstore_half((float)(value), 0, place)
 #endif
-#define stored4 float
-#define load4(place) (*(place))
-#define store4(place, value) (*(place) = (value))
-#define stored8 double
-#define load8 load4
-#define store8 store4
+#define stored_float32 float
+#define stored_float64 double
+#define stored_int8 signed char
+#define stored_int32 int
+#define load_float32(place) (*(place))
+#define load_float64 load_float32
+#define load_int8 load_float32
+#define load_int32 load_float32
+#define store_float32(place, value) (*(place) = (value))
+#define store_float64 store_float32
+#define store_int8 store_float32
+#define store_int32 store_float32
 
-#define VALUE JOIN(stored, VALUE_BYTES)
-#define ENTRY JOIN(stored, TABLE_BYTES)
+// These stores need not round: they get the table's own values, of either sign.
+#define stored_bfloat16 unsigned short
+#define load_bfloat16(place) as_float((uint)*(place) << 16)
+#define store_bfloat16(place, value) (*(place) = as_uint((float)(value)) >> 16)
+#define stored_float8_e4m3fn unsigned char
+FUNCTION float load_float8_e4m3fn(GLOBAL const unsigned char* place) {
+    const uint bits = *place & 127;
+    const float size = bits < 8 ? bits / 512.0f : as_float(bits == 127 ? 0x7FC00000 : (bits + 960) << 20);
+    return *place > 127 ? -size : size;
+}
+FUNCTION void store_float8_e4m3fn(GLOBAL unsigned char* place, const float value) {
+    const float size = fabs(value);
+    *place = as_uint(value) >> 31 << 7 | (size < 1 / 64.0f ? (uint)(512 * size) : min((as_uint(size) >> 20) - 960, 127u));
+}
+
+#define VALUE JOIN(stored_, VALUE_TYPE)
+#define ENTRY JOIN(stored_, TABLE_TYPE)
 
 FUNCTION real sign_of(const uint position, const uint seed) {
     uint bits = (position + seed) * 0x9E3779B1u;
@@ -58,12 +81,12 @@ FUNCTION real sign_of(const uint position, const uint seed) {
     const index first = row * columns + column, first_entry = row % table_rows * table_columns + across;   \
     const real row_factor = factor * sign_of(row, row_seed)
 
-#define WANTED(i) (JOIN(load, TABLE_BYTES)(table + first_entry + i) * row_factor * sign_of(column + i, column_seed))
+#define WANTED(i) (JOIN(load_, TABLE_TYPE)(table + first_entry + i) * row_factor * sign_of(column + i, column_seed))
 
 KERNEL void fill(VALUES, OUT(VALUE) buffer) {
     FOR_EACH_RUN {
         LOCATE_RUN;
-        for (index i = LOCAL_ID; i < length; i += GROUP) JOIN(store, VALUE_BYTES)(buffer + first + i, WANTED(i));
+        for (index i = LOCAL_ID; i < length; i += GROUP) JOIN(store_, VALUE_TYPE)(buffer + first + i, WANTED(i));
     }
 }
 
@@ -83,9 +106,9 @@ KERNEL void compare(VALUES, IN(VALUE) buffer, IN(ENTRY) bounds, const int has_bo
 #pragma clang loop vectorize(enable)
 #endif
         for (index i = LOCAL_ID; i < length; i += GROUP) {
-            const real wanted = WANTED(i), found = JOIN(load, VALUE_BYTES)(buffer + first + i);
+            const real wanted = WANTED(i), found = JOIN(load_, VALUE_TYPE)(buffer + first + i);
             const real error = found == wanted ? 0 : fabs(found - wanted);  // a fused subtraction would not give 0
-            beyond += !(error <= (has_bounds ? bound * JOIN(load, TABLE_BYTES)(bounds + first_entry + i) : bound));
+            beyond += !(error <= (has_bounds ? bound * JOIN(load_, TABLE_TYPE)(bounds + first_entry + i) : bound));
             squares += (wanted * scale) * (wanted * scale);
             error_squares += (error * scale) * (error * scale);
         }

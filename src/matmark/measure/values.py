@@ -3,11 +3,14 @@
 import math
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from matmark.devices.backend import Array
+from matmark.in_blocks import converted
 
 RUN_LENGTH = 4096  # adjacent elements that one work-group takes; a narrower table is slower to repeat
 
@@ -41,6 +44,15 @@ class Values:
     @classmethod
     def constant(cls, value: float, dtype: DTypeLike) -> "Values":
         return cls(np.full(RUN_LENGTH, value, dtype))
+
+    @classmethod
+    def unwritten(cls, dtype: np.dtype[Any]) -> "Values":
+        """What no product gives."""
+        return cls.constant(np.iinfo(dtype).min if dtype.kind == "i" else np.nan, dtype)
+
+    @cached_property
+    def transposed(self) -> "Values":
+        return Values(converted(self.table.T, self.table.dtype), self.axes[::-1], self.power)
 
     def seeds(self, variant: int) -> list[int]:
         """Of the rows' and the columns' signs; 0 for none."""

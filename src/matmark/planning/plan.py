@@ -125,6 +125,9 @@ class Planner:
 
     def add(self, suites: Iterable[str]) -> Plan:
         suites = set(suites) & (SUITES.keys() & self._call.until or SUITES.keys()) - set(self._call.omitted)
+        suites |= {name for suite in suites for name in SUITES[suite].also_needs(self._request)} - set(
+            self._call.omitted
+        )
         wanted = {name for suite in suites for name in (suite, SUITES[suite].after)} - set(self.plan.suites)
         jobs, known_notes = [], len(self.plan.notes)
         for suite in (suite for name, suite in SUITES.items() if name in wanted):

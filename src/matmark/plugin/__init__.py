@@ -29,10 +29,11 @@ def gemm(
     sources: Sequence[str] = (),
     libraries: Sequence[str] = (),
     narrows_to: str | None = None,
+    transposes: Sequence[str] = ("NN",),
 ) -> Callable[[_Bind], _Bind]:
     """Declares `bind(device, a, b, c)`, which returns a function that queues C = A B on row-major buffers."""
-    files = {"sources": sources, "libraries": libraries}
-    return _declaring(suite="xgemm", name=name, backend=backend, precisions=precisions, narrows_to=narrows_to, **files)
+    more = {"sources": sources, "libraries": libraries, "transposes": transposes}
+    return _declaring(suite="xgemm", name=name, backend=backend, precisions=precisions, narrows_to=narrows_to, **more)
 
 
 def spmv(

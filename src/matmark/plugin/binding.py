@@ -60,11 +60,23 @@ class PluginDevice:
 
     def array(self, buffer: Buffer) -> Any:
         """The same memory as an array of CuPy, PyOpenCL or NumPy, for a library's call."""
+        shape = buffer.stored_shape
         if self.backend == "opencl":
             import pyopencl.array
 
-            return pyopencl.array.Array(self.queue, buffer.shape, buffer.dtype, data=buffer.handle)
-        return buffer.handle.reshape(-1)[: math.prod(buffer.shape)].reshape(buffer.shape)
+            array = pyopencl.array.Array(self.queue, shape, buffer.dtype, data=buffer.handle)
+        else:
+            array = buffer.handle.reshape(-1)[: math.prod(shape)].reshape(shape)
+        return array.T if buffer.is_transposed else array
+
+    def tensor(self, buffer: Buffer) -> Any:
+        """The same memory as a tensor of PyTorch, on the host or through CUDA."""
+        import torch
+
+        if self.backend == "opencl":
+            raise MatmarkError('PyTorch cannot use OpenCL\'s memory; declare backend="cuda" or "host"')
+        bits = self.array(buffer).view(f"i{buffer.dtype.itemsize}")  # DLPack would refuse NumPy's bfloat16 and float8
+        return torch.from_dlpack(bits).view(getattr(torch, buffer.dtype.name))
 
 
 @contextlib.contextmanager

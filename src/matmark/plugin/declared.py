@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 from matmark.devices.info import BackendChoice, DeviceInfo
 from matmark.kernels.declaration import Kernel
 from matmark.records.case import BackendName, Case, Problem, Scalar
-from matmark.records.precision import Precision
+from matmark.records.precision import Precision, Transposes
 
 if TYPE_CHECKING:
     from matmark.devices.backend import Backend
@@ -22,6 +22,7 @@ class PluginKernel(Kernel):
     file: Path
     suite: Literal["xgemm", "spmv"]
     precisions: Annotated[list[Precision], _ONE_OR_MANY, Field(min_length=1)]
+    transposes: Annotated[list[Transposes], _ONE_OR_MANY, Field(min_length=1)] = ["NN"]
     sources: _Names  # files, from the plugin's folder
     libraries: _Names
     digest: str = ""  # of the file, the sources and the libraries

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
 
-from matmark.records.precision import Precision
+from matmark.records.precision import OPERANDS, PRECISIONS, TRANSPOSES, Precision
 
 BackendName = Literal["cuda", "opencl", "host"]
 Scalar = bool | int | float | str
@@ -20,7 +20,7 @@ _PROBLEMS: dict[str, dict[str, type]] = {
     "batched": {"batch": int, "passes": int},
     "graphs": {"chain": int},
 }
-_NOT_SPELT_OUT = (*"mnk", "mode", "matrix", "sha256", "method", "size_class", "stage", "set")
+_NOT_SPELT_OUT = (*"mnk", "mode", "matrix", "sha256", "method", "size_class", "stage", "set", "transposes", "operands")
 
 
 class Frozen(BaseModel):
@@ -46,6 +46,8 @@ class Case(Frozen):
         for name, kind in _PROBLEMS.get(self.suite, {}).items():
             if not isinstance(self.problem.get(name), kind):
                 raise ValueError(f"a case of {self.suite} needs `{name}`")
+        if self.transposes not in TRANSPOSES or self.operands not in OPERANDS:
+            raise ValueError(f"`transposes` is one of {TRANSPOSES}, and `operands` one of {OPERANDS}")
         return self
 
     @property
@@ -60,18 +62,35 @@ class Case(Frozen):
         return int(self.problem["m"]), int(self.problem["n"]), int(self.problem["k"])
 
     @property
+    def transposes(self) -> str:
+        return str(self.problem.get("transposes", "NN"))
+
+    @property
+    def operands(self) -> str:
+        return str(self.problem.get("operands", "report"))
+
+    @property
+    def size(self) -> str:
+        return problem_label(self.precision, *self.shape, self.transposes, self.operands) if self.shape else ""
+
+    @property
     def label(self) -> str:
         words = [self.kernel, self.precision]
         words += [str(self.problem[name]) for name in ("mode", "matrix") if self.problem.get(name)]
         words += [f"{name}={self.problem[name]}" for name in self.problem if name not in _NOT_SPELT_OUT]
-        if self.shape:
-            words.append(size_label(*self.shape))
-        return " ".join(words)
+        return " ".join(filter(None, [*words, self.size]))
 
 
 def size_label(m: int, n: int, k: int) -> str:
     """A shape as the `sizes` setting spells it."""
     return str(m) if m == n == k else f"{m}x{n}x{k}"
+
+
+def problem_label(precision: str, m: int, n: int, k: int, transposes: str, operands: str) -> str:
+    """A size, with the transposes and the operands where they are not the precision's usual ones."""
+    row = PRECISIONS[precision]
+    unusual = [transposes] * (transposes != row.transposes) + [f"({operands})"] * (operands != row.operands)
+    return " ".join([size_label(m, n, k), *unusual])
 
 
 def parameters_label(parameters: dict[str, int]) -> str:

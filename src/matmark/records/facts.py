@@ -9,6 +9,7 @@ from matmark.records.case import Scalar
 
 _COUNTS = (
     *("flops", "bytes", "moved_bytes", "seed", "nodes", "candidates", "sustained_clock_mhz"),
+    *("accumulator_bits", "workspace_bytes"),
     *("rows", "cols", "entries", "shortest_row", "longest_row"),
 )
 _NUMBERS = (
@@ -16,7 +17,7 @@ _NUMBERS = (
     *("setup_ms", "with_readback_ms", "seconds", "tune_seconds", "case_seconds"),
     *("sustained_gflops", "sustained_power_w", "gflop_per_joule"),
 )
-_TEXTS = ("library", "arithmetic", "layout", "note", "graph", "decision", "sustained_throttling")
+_TEXTS = ("library", "arithmetic", "layout", "note", "graph", "decision", "sustained_throttling", "algorithm")
 _LARGEST = dict.fromkeys(_COUNTS, 2**63 - 1) | dict.fromkeys(_NUMBERS, sys.float_info.max)
 
 

@@ -8,10 +8,13 @@ CAPTIONS = {
     "a5000": "The A5000 report's experiment: the vendor's GEMM in each precision and math mode. PEDANTIC switches "
     f"tensor cores off, and a FAST mode permits a narrower format. {_WARM}",
     "pwtk": f"CUSP's twelve SpMV kernels in double, in the order of the logs. {_REFUSED} {_WARM}",
-    "gemm": "The vendor's GEMM (cuBLAS, or on a CPU NumPy) against size, with a panel for each card. Cards within 20 "
-    f"times of each other share a scale. {_COLD_OR_WARM}",
-    "gemm-error": "Speed against relative error at the largest size. A marker's shape is the input format that probing "
-    "found. Half's inputs are rounded beforehand, so its error is the accumulator's alone.",
+    "gemm": "The vendor's GEMM (the faster of cuBLAS and cuBLASLt, or on a CPU NumPy) against size, with a panel for "
+    f"each card and kind of operands. Cards within 20 times of each other share a scale. {_COLD_OR_WARM}",
+    "gemm-error": "Speed against relative error at the largest size that most cases share. A marker's shape is the "
+    "input format that probing found. Inputs are rounded to their precision beforehand, so that rounding is no part "
+    "of the error. int8 is exact, and is left out.",
+    "shapes": "Each shape's rate against its FLOP for each byte of A, B and C. The sloping roof is the card's measured "
+    f"bandwidth, which limits a skinny product, and a flat roof is its measured peak in that format. {_COLD}",
     "xgemm": "The OpenCL xgemm and any plugin beside their peers. xgemm uses plain multiply-adds, while cuBLAS may use "
     f"tensor cores. {_COLD}",
     "spmv": f"SpMV kernels, with a panel for each matrix. {_REFUSED} {_COLD_OR_WARM}",
@@ -22,7 +25,7 @@ CAPTIONS = {
     "roofline": "Kernels against the card's measured copy bandwidth and multiply-add rates. Intensity counts the bytes "
     "that a kernel must move: each operand once, and a sparse matrix as it is stored. Tensor cores can pass the flat "
     "roofs, and a case that the cache helps can pass the slope.",
-    "tensor": f"Six ways to multiply halves into floats. {_COLD}",
+    "tensor": f"Several ways to multiply 16-bit matrices into floats. {_COLD}",
     "batched": "Independent 8×8 products, fused into one kernel or split into passes. Each operand counts once, and "
     f"there is no read-back. {_COLD}",
     "graphs": "A chain of 32×32 products, launched one by one or as a CUDA graph: medians on the host's clock, with "
@@ -36,5 +39,6 @@ FIGURE_SUITES = {
     **{word: [word] for word in ("gemm", "xgemm", "spmv", "tensor", "batched", "graphs", "tuning")},
     **{word: ["spmv"] for word in ("pwtk", "profile", "speedups")},
     "a5000": ["gemm"],
+    "shapes": ["limits", "gemm"],
     "roofline": ["limits", "xgemm", "spmv", "batched"],
 }

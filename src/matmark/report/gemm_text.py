@@ -3,12 +3,19 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from matmark.records.case import size_label
+from matmark.records.case import Case, size_label
+from matmark.records.precision import PRECISIONS
 from matmark.records.record import Record
 from matmark.report.arithmetic import named_arithmetic, other_arithmetic
 from matmark.report.words import sustained_text
 
 TRUE_MSE = "MSE is the true mean"
+
+
+def fits_the_report(case: Case) -> bool:
+    """Whether its line would be read as the case that it is. The format names no library, transposes or operands."""
+    is_plain = (case.transposes, case.operands, PRECISIONS[case.precision].operands) == ("NN", "report", "report")
+    return is_plain and case.kernel != "cublaslt"
 
 
 def _lines(record: Record) -> Iterator[str]:

@@ -4,24 +4,21 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterator
 
-from matmark.records.case import size_label
 from matmark.records.precision import PRECISIONS, precision_rank
 from matmark.records.rates import rate_text, significant
 from matmark.records.record import Card, Record
-from matmark.report.arithmetic import named_arithmetic, other_arithmetic
+from matmark.report.arithmetic import other_arithmetic
+from matmark.report.gemm_headlines import gemm_headlines
 from matmark.report.limits import shares
-from matmark.report.words import sustained_text
+from matmark.report.peaks import Peaks
 from matmark.suites.catalog import is_peer
 
 _WITH_OWN_LINES = ("limits", "gemm", "tensor", "tuning", "xgemm", "spmv", "batched", "graphs")
+_PEAK_NAMES = {"single": "TF32"}
 
 
 def _fastest(records: list[Record]) -> Record:
     return max(records, key=lambda record: record.gflops or 0)
-
-
-def _size(record: Record) -> str:
-    return size_label(*record.case.shape) if record.case.shape else ""
 
 
 def _problem(record: Record) -> object:
@@ -44,11 +41,19 @@ def headlines(records: list[Record], card: Card) -> Iterator[tuple[str, str]]:
     for record in records:
         if record.status == "ok":
             suites[record.case.suite].append(record)
-    if limits := suites["limits"]:
+    peaks = [each for each in suites["limits"] if each.case.kernel == "tensor_peak"]
+    if limits := [each for each in suites["limits"] if each not in peaks]:
         names = [each.case.label if each.case.kernel == "fma" else each.case.kernel for each in limits]
         yield "limits", ", ".join(f"{name} {rate_text(each)}" for name, each in zip(names, limits, strict=True))
-    yield from _gemm_headlines([each for each in suites["gemm"] if each.case.problem["mode"]], card)
-    yield from _arithmetic_headlines(suites["gemm"])
+    if peaks:
+        yield (
+            "peaks",
+            "tensor cores: "
+            + ", ".join(
+                f"{_PEAK_NAMES.get(each.case.precision, each.case.precision)} {rate_text(each)}" for each in peaks
+            ),
+        )
+    yield from gemm_headlines(suites["gemm"], card, Peaks(records))
     yield from _sample_headlines(suites)
     for precision in PRECISIONS:
         chosen = [record for record in suites["xgemm"] if record.case.precision == precision]
@@ -57,7 +62,7 @@ def headlines(records: list[Record], card: Card) -> Iterator[tuple[str, str]]:
             clblast = [record for record in chosen if record.case.kernel.startswith("clblast")]
             peers = _beside_peer(best, [each for each in chosen if each not in clblast]) + _beside_peer(best, clblast)
             level = f" (parameters: {best.case.parameters_from})" * (best.case.parameters_from not in (None, "device"))
-            yield "xgemm", f"{precision} {_size(best)}: {rate_text(best)}{peers}{level}"
+            yield "xgemm", f"{precision} {best.case.size}: {rate_text(best)}{peers}{level}"
     if stored := [each for each in suites["tuning"] if str(each.facts.get("decision")).startswith("stored")]:
         faster = sum(not str(each.facts["decision"]).startswith("stored the default") for each in stored)
         counts = f"{len(stored)} of {len(suites['tuning'])} searches stored an entry, {faster} of them a new set"
@@ -67,21 +72,6 @@ def headlines(records: list[Record], card: Card) -> Iterator[tuple[str, str]]:
     for suite in (suite for suite in suites if suite not in _WITH_OWN_LINES):
         yield suite, f"the fastest is {_fastest(suites[suite]).case.label}: {rate_text(_fastest(suites[suite]))}"
     yield from (("shares", sentence) for sentence in shares(records))
-
-
-def _gemm_headlines(records: list[Record], card: Card) -> Iterator[tuple[str, str]]:
-    """Each precision at its best, in NORMAL where that was measured."""
-    parts = []
-    for precision in PRECISIONS:
-        chosen = [each for each in records if each.case.precision == precision]
-        if chosen := [each for each in chosen if each.case.problem["mode"] == "NORMAL"] or chosen:
-            best = _fastest(chosen)
-            place = "" if best.card.model == card.model else " on the host's CPU"
-            parts.append(f"{best.case.label}: {rate_text(best)}{place}")
-            for each in filter(sustained_text, chosen):
-                yield "sustained", f"{each.case.label}: {sustained_text(each)}"
-    if parts:
-        yield "gemm", "; ".join(parts)
 
 
 def _plugin_headlines(records: list[Record]) -> Iterator[tuple[str, str]]:
@@ -117,26 +107,17 @@ def _spmv_headlines(records: list[Record]) -> Iterator[tuple[str, str]]:
         yield "spmv", f"{among}{best.case.label}: {rate_text(best)}{_beside_peer(best, records)}"
 
 
-def _arithmetic_headlines(records: list[Record]) -> Iterator[tuple[str, str]]:
-    for kernel in dict.fromkeys(each.case.kernel for each in records if not each.case.problem["mode"]):
-        best = _fastest([each for each in records if each.case.kernel == kernel])
-        yield "routes", f"{best.case.label}: {rate_text(best)}, at an error of {best.facts['rel_error']:.1e}"
-    broken = defaultdict(list)
-    for each in filter(other_arithmetic, records):
-        name = f"{each.case.precision} {each.case.problem['mode'] or each.case.kernel}"
-        broken[name, named_arithmetic(each)].append(each)
-    for (name, named), cases in broken.items():
-        found = dict.fromkeys(map(other_arithmetic, cases))
-        sizes = {one: [_size(each) for each in cases if other_arithmetic(each) == one] for one in found}
-        places = (f"{one} at {', '.join(own)}" for one, own in sizes.items())
-        yield "arithmetic", f"{name} did not run {named}, but {' and '.join(places)}"
-
-
 def _sample_headlines(suites: dict[str, list[Record]]) -> Iterator[tuple[str, str]]:
-    if own := [each for each in suites["tensor"] if not is_peer(each.case.kernel)]:
-        best = _fastest(own)
-        peers = [each for each in suites["tensor"] if each.case.shape == best.case.shape]
-        yield "tensor", f"{best.case.label}: {rate_text(best)}{_beside_peer(best, peers)}"
+    own = sorted(
+        (each for each in suites["tensor"] if not is_peer(each.case.kernel)), key=lambda each: each.gflops or 0
+    )
+    if bests := sorted(
+        {each.case.precision: each for each in own}.values(), key=lambda each: precision_rank(each.case.precision)
+    ):
+        yield (
+            "tensor",
+            "; ".join(f"{best.case.label}: {rate_text(best)}{_beside_peer(best, suites['tensor'])}" for best in bests),
+        )
     if own := [each for each in suites["batched"] if each.case.kernel == "fused"]:
         best = max(own, key=lambda each: each.case.problem["batch"])
         rate = f"{significant(best.rate('bytes') or 0)} GB/s{_beside_peer(best, suites['batched'])}"

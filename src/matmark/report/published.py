@@ -36,6 +36,7 @@ def old_rows(view: View, suite: str) -> pd.DataFrame:
 def measured(view: View, suite: str, series: Series, is_stand_in: bool = False) -> pd.DataFrame:
     """One device's rows of the published cases. Of a case that ran twice, one with a time counts, then CUDA's."""
     rows, old = series.own(view.drawn(suite)), old_rows(view, suite)
+    rows = rows[rows["kernel"] != "cublaslt"]  # the report called cublasGemmEx
     if suite == "spmv" and len(old):
         has_the_name = rows["matrix"].map(plain_matrix_name).isin(old["matrix"])
         is_pwtk = has_the_name & rows[_SIZES].eq(old[_SIZES].iloc[0]).all(axis=1)

@@ -13,14 +13,17 @@ METHODS = {
     "cublas": "Tensor cores (CUBLAS)",
     "tuned": "Tensor cores (tuned, wgmma)",
     "mma": "Tensor cores (pipelined mma.sync)",
+    "cublaslt": "Tensor cores (cuBLASLt)",
 }
 
 
 def tensor_report(records: Sequence[Record]) -> str:
     """As the sample prints it."""
     lines = []
-    for (m, n, _), group in itertools.groupby(records, lambda record: record.case.shape or (0, 0, 0)):
+    for (precision, size), group in itertools.groupby(records, lambda each: (each.case.precision, each.case.size)):
         rows = list(group)
+        m, n, _ = rows[0].case.shape or (0, 0, 0)
+        lines += [f"In {precision}, size {size}:"] * ((precision, rows[0].case.operands) != ("half", "report"))
         kernels = Counter(each.case.kernel for each in rows)
         numbers = [
             f"{each.case.problem['method']})"

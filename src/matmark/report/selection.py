@@ -9,7 +9,7 @@ from matmark.report.identity import plain_matrix_name
 from matmark.report.words import short_model
 
 COLUMN_INCHES, PAGE_INCHES = 3.4, 7.0
-DEFAULT_BASELINES = {"spmv": ["cusparse_csr*", "scipy_csr"], "xgemm": ["cublas", "numpy"]}
+DEFAULT_BASELINES = {"spmv": ["cusparse_csr*", "scipy_csr"], "xgemm": ["cublas", "cublaslt", "numpy"]}
 
 
 def matches(patterns: Iterable[str], *names: str) -> bool:

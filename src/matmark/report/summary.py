@@ -13,7 +13,19 @@ from matmark.report.words import one_line
 _MOST_REASONS = {"wrong": 20, "failed": 20, "skipped": 4, "unsupported": 4, "refused": 1}
 _MOST_LINES = 15  # for a device, the notes below it included
 _TROUBLE = ("missing", "wrong", "failed", "note", "skipped")
-_FIRST_TO_GO = ("sustained", "refused", "tuning", "shares", "graphs", "routes", "unsupported", "batched", "tensor")
+_FIRST_TO_GO = (
+    "sustained",
+    "refused",
+    "tuning",
+    "shares",
+    "peaks",
+    "graphs",
+    "routes",
+    "unsupported",
+    "batched",
+    "sums",
+    "tensor",
+)
 
 
 @dataclass

@@ -13,7 +13,9 @@ from matmark.report.columns import columns_of, count_columns_of
 from matmark.report.cusp_log import kernel_rank
 from matmark.report.markup import spreadsheet_text
 from matmark.report.payoff import payoffs
+from matmark.report.peaks import Peaks, least_bytes
 from matmark.suites.catalog import SUITES, is_peer
+from matmark.suites.gemm.declaration import beta_of
 
 
 def _row(record: Record) -> dict[str, object]:
@@ -47,6 +49,8 @@ def _row(record: Record) -> dict[str, object]:
         "parameters_from": case.parameters_from,
         "plugin": case.plugin,
     }
+    if case.shape:
+        row |= {"transposes": case.transposes, "operands": case.operands}
     if "gflops" in record.facts:
         row["warm_gflops"] = record.facts["gflops"]
     if timing:
@@ -63,7 +67,7 @@ def natural_order(record: Record) -> tuple[object, ...]:
         (record.run != PUBLISHED_RUN, record.run, record.device),
         (str(case.problem.get("matrix", "")), str(case.problem.get("sha256", ""))),
         (precision_rank(case.precision), MODES.index(mode) if mode in MODES else len(MODES)),
-        (math.prod(case.shape or ()), case.shape or ()),
+        (math.prod(case.shape or ()), case.shape or (), case.operands != "report", case.operands, case.transposes),
         tuple(int(case.problem.get(name, 0)) for name in ("method", "batch", "chain")),
         (is_peer(case.kernel), int(case.problem.get("passes", 0))) if case.suite == "batched" else (),
         (kernel_rank(case.kernel), case.backend),
@@ -76,6 +80,11 @@ def table(records: Sequence[Record], suite: str) -> pd.DataFrame:
     if suite == "spmv":
         for row, products in zip(rows, payoffs(chosen), strict=True):
             row["pays_off_after"] = products
+    elif suite == "gemm":
+        peaks = Peaks(records)
+        for row, record in zip(rows, chosen, strict=True):
+            gbps = record.timing and not record.is_printed and least_bytes(record.case) / record.timing.median_ms / 1e6
+            row |= {"beta": beta_of(record.case.operands), "gbps": gbps or None, "peak_share": peaks.share(record)}
     frame = pd.DataFrame(rows, columns=columns_of(suite))
     return frame.astype(dict.fromkeys(count_columns_of(suite), "Int64"))
 

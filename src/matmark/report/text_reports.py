@@ -9,7 +9,7 @@ from matmark.records.case import parameters_label
 from matmark.records.rates import rate_text
 from matmark.records.record import Record
 from matmark.report import cusp_log
-from matmark.report.gemm_text import gemm_report
+from matmark.report.gemm_text import fits_the_report, gemm_report
 from matmark.report.sample_texts import batched_report, graphs_report, tensor_report
 from matmark.report.tables import natural_order
 from matmark.suites.catalog import is_peer, results_of
@@ -60,7 +60,8 @@ _REPORTS: dict[str, Callable[[Sequence[Record]], str]] = {
 def write_reports(records: Sequence[Record], folder: Path) -> list[Path]:
     chapters = defaultdict(list)
     for record in sorted(results_of(records), key=natural_order):
-        chapters[folder / record.run / record.device / f"{record.case.suite}.txt"].append(record)
+        is_beyond = record.case.suite == "gemm" and not fits_the_report(record.case)
+        chapters[folder / record.run / record.device / f"{record.case.suite}{'-other' * is_beyond}.txt"].append(record)
     for path, chapter in chapters.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(_REPORTS.get(path.stem, plain_report)(chapter), encoding="utf-8")

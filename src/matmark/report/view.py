@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from matmark.records.case import size_label
+from matmark.records.case import problem_label
 from matmark.records.record import PUBLISHED_RUN, Record
 from matmark.report.arithmetic import named_arithmetic_of
 from matmark.report.matrices import newest_versions, with_titles
@@ -14,7 +14,20 @@ from matmark.report.series import MOST_DEVICES, Series, series_of, shown_devices
 from matmark.report.tables import table
 from matmark.report.words import one_line
 
-_TEXTS = ("series", "name", "kernel", "precision", "status", "mode", "size", "title", "matrix", "parameters")
+_TEXTS = (
+    "series",
+    "name",
+    "kernel",
+    "precision",
+    "status",
+    "mode",
+    "size",
+    "title",
+    "matrix",
+    "parameters",
+    "operands",
+)
+_UNSAID = {"transposes": "NN", "operands": "report"}
 
 
 def _kernel_names(frame: pd.DataFrame, suite: str) -> list[str]:
@@ -64,11 +77,12 @@ class View:
         frame = table(self.records, suite)
         ranks = {(each.run, each.device, each.model): rank for rank, each in enumerate(self.series)}
         order = [ranks[key] for key in zip(frame["run"], frame["device"], frame["model"], strict=True)]
-        frame = frame.assign(series=[self.series[rank].name for rank in order], rank=order)
+        frame = frame.assign(series=[self.series[rank].name for rank in order], rank=order, table_row=frame.index)
         frame["printed"] = pd.Series([self.series[rank].is_printed for rank in order], dtype=bool)
         frame = frame.assign(name=_kernel_names(frame, suite)).sort_values("rank", kind="stable", ignore_index=True)
         if "m" in frame:
-            frame["size"] = list(map(size_label, frame["m"], frame["n"], frame["k"]))
+            frame = frame.assign(**{name: frame.get(name, usual) for name, usual in _UNSAID.items()})
+            frame["size"] = list(map(problem_label, *(frame[name] for name in ("precision", *"mnk", *_UNSAID))))
             frame["work"] = frame[["m", "n", "k"]].astype(float).prod(axis=1)
         frame = with_titles(frame, self.published) if suite == "spmv" else frame
         return frame.astype({name: str for name in _TEXTS if name in frame})  # which an empty table would not know

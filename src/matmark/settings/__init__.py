@@ -11,13 +11,14 @@ from matmark.devices.info import BACKEND_CHOICES, BackendChoice
 from matmark.errors import SettingsError, is_near
 from matmark.measure.group import Budget
 from matmark.records.case import Frozen
-from matmark.records.precision import MODES, PRECISIONS, Precision
+from matmark.records.precision import MODES, OPERANDS, PRECISIONS, TRANSPOSES, Operands, Precision, Transposes
 from matmark.report.selection import COLUMN_INCHES, Selection
 from matmark.settings import forms
 from matmark.settings.shapes import shapes_of
 from matmark.settings.targets import Target, labelled_targets
 from matmark.sparse.suitesparse import MIRRORS
 from matmark.suites.catalog import KERNELS, SUITES
+from matmark.suites.sizes import Size
 from matmark.user_files import TOO_DEEP, require_shallow
 
 _WEEK_SECONDS = 7 * 24 * 3600
@@ -35,10 +36,10 @@ class Settings(Frozen):
     plugins: Annotated[list[str], BeforeValidator(forms.words_or_none)] = []
     kernels: _Kernels = ["*"]
     precisions: Annotated[list[Precision], forms.some_of(list(PRECISIONS))] = list(PRECISIONS)
-    modes: Annotated[list[str], forms.some_of(MODES)] = list(MODES)
-    sizes: Annotated[list[tuple[int, int, int]], BeforeValidator(shapes_of)] = [
-        (n, n, n) for n in (32, 512, 1024, 2048, 4096)
-    ]
+    modes: Annotated[list[str], forms.some_of(MODES), forms.OR_AUTO] = []
+    sizes: Annotated[list[Size], BeforeValidator(shapes_of), forms.OR_AUTO] = []
+    transposes: Annotated[list[Transposes], forms.some_of(TRANSPOSES), forms.OR_AUTO] = []
+    operands: Annotated[list[Operands], forms.some_of(OPERANDS), forms.OR_AUTO] = []
     matrices: Annotated[list[str], BeforeValidator(forms.words_of)] = [
         "generated:fem",
         "generated:poisson5pt",

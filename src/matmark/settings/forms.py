@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, WrapValidator
 
 from matmark.errors import unknown
 from matmark.records.record import PUBLISHED_RUN
@@ -74,6 +74,9 @@ def some_of(choices: Sequence[str]) -> BeforeValidator:
         return [choice for choice in choices if chosen & {choice, "all"}]
 
     return BeforeValidator(parse_all)
+
+
+OR_AUTO = WrapValidator(lambda value, parse: [] if str(value).strip().lower() in ("auto", "['auto']") else parse(value))
 
 
 def none_for_auto(value: object) -> object:

@@ -1,4 +1,4 @@
-"""Reads the shapes of `sizes=@shapes.csv`, as a spreadsheet saves them."""
+"""Reads the setting `sizes`: numbers, named sets, and files of shapes as a spreadsheet saves them."""
 
 import csv
 import re
@@ -6,11 +6,13 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from matmark.records.precision import TRANSPOSES
 from matmark.report.words import one_line
 from matmark.settings import forms
+from matmark.suites.sizes import Size, named_sets
 from matmark.user_files import decoded, user_path, working_folders
 
-Shape = tuple[int, int, int]
+_COLUMNS = *"mnk", "transposes"
 _LARGEST_BYTES = 1 << 20
 _SIDE = re.compile(r"([0-9]{1,20}|[1-9][0-9]{0,2}(?:[ '\u2019][0-9]{3})+)(?:[.,]00?)?")
 _NO_SHAPE = re.compile(r"#|(grand |sub)?totals?:?$|sum:?$", re.IGNORECASE)  # in a row's first cell
@@ -32,7 +34,7 @@ def _note(text: str) -> None:
     print(one_line(f"matmark: sizes: {text}"), file=sys.stderr)
 
 
-def _shapes(text: str, file: str) -> Iterator[Shape]:
+def _shapes(text: str, file: str) -> Iterator[Size]:
     for delimiter in ",;\t| ":
         rows = csv.reader(text.splitlines(), delimiter=delimiter, skipinitialspace=True)
         lines = ([cell.strip() for cell in row] for row in rows)
@@ -43,10 +45,10 @@ def _shapes(text: str, file: str) -> Iterator[Shape]:
             break
     else:
         raise ValueError("no line names the columns M, N and K")
-    if twice := [name for name in "mnk" if names.count(name) > 1]:
+    if twice := [name for name in _COLUMNS if names.count(name) > 1]:
         raise ValueError(f"two columns are named {twice[0].upper()}")
-    if unused := [name for name in names if name not in ("", *"mnk")]:
-        _note(f"of {file}, only M, N and K are read, not {', '.join(unused)}")
+    if unused := [name for name in names if name not in ("", *_COLUMNS)]:
+        _note(f"of {file}, only M, N, K and transposes are read, not {', '.join(unused)}")
     for cells in lines:
         if any(cells) and _NO_SHAPE.match(cells[0]):
             if any(map(_SIDE.fullmatch, cells)):
@@ -56,12 +58,15 @@ def _shapes(text: str, file: str) -> Iterator[Shape]:
                 if any(cells[len(names) :]):
                     raise ValueError(f"it has more than the header's {len(names)} columns")
                 row = dict(zip(names, cells, strict=False))
-                yield forms.size("x".join(_side(row.get(name, ""), name, delimiter) for name in "mnk"))
+                sides = forms.size("x".join(_side(row.get(name, ""), name, delimiter) for name in "mnk"))
+                if (transposes := row.get("transposes", "").upper()) not in ("", *TRANSPOSES):
+                    raise ValueError(f"transposes is {row['transposes'][:40]!r}; write one of {', '.join(TRANSPOSES)}")
+                yield Size(*sides, transposes, is_listed=True)
             except ValueError as cause:
                 raise ValueError(f"line {rows.line_num}: {cause}") from None
 
 
-def _read(name: str) -> list[Shape]:
+def _read(name: str) -> list[Size]:
     bases = working_folders()
     paths = [base / user_path(name, bases) for base in bases]
     try:
@@ -78,11 +83,17 @@ def _read(name: str) -> list[Shape]:
     return shapes
 
 
-def shapes_of(value: object) -> list[Shape]:
+def _sizes_of(word: str) -> list[Size]:
+    if word.lower().startswith("set:"):
+        return named_sets()[forms.one_of(word, [f"set:{name}" for name in named_sets()]).removeprefix("set:")]
+    is_file = word.startswith("@") or word.lower().endswith((".csv", ".tsv"))
+    return _read(word.removeprefix("@")) if is_file else [Size(*forms.size(word))]
+
+
+def shapes_of(value: object) -> list[Size]:
     """Each shape once."""
-    shapes: list[Shape] = []
+    sizes: list[Size] = []
     for item in forms.words_of(value):
         for word in [item] if isinstance(value, list | tuple) and item.startswith("@") else forms.words_of(item):
-            is_file = word.startswith("@") or word.lower().endswith((".csv", ".tsv"))
-            shapes += _read(word.removeprefix("@")) if is_file else [forms.size(word)]
-    return list(dict.fromkeys(shapes))
+            sizes += _sizes_of(word)
+    return list(dict.fromkeys(sizes))

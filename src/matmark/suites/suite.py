@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import TypeAdapter
 
 from matmark.devices.info import DeviceInfo
+from matmark.errors import Unsupported
 from matmark.kernels.declaration import Kernel
 from matmark.locations import WORKFLOW_ROOT
 from matmark.measure.group import Group
@@ -53,6 +54,10 @@ class Suite(ABC):
         seconds = (20 + 6 * request.budget.sample_seconds) * len(self.wanted_kernels(request))
         return START_SECONDS + seconds, 3 * BASE_BYTES
 
+    def also_needs(self, request: Request) -> Sequence[str]:
+        """Other suites, without which its results would be incomplete."""
+        return ()
+
     def is_outdated(self, request: Request, device: DeviceInfo, record: Record) -> bool:
         """For a cause that the record itself cannot show."""
         return False
@@ -83,6 +88,8 @@ class Suite(ABC):
         listed = TypeAdapter(list[PluginKernel]).validate_json(plugins or "[]")
         own = (kernel for kernel in listed if kernel.suite == self.name and case.precision in kernel.precisions)
         kernel = next(kernel for kernel in (*self.kernels, *own) if kernel.name == case.kernel)
+        if case.transposes not in kernel.transposes:
+            raise Unsupported(f"it takes only transposes={','.join(kernel.transposes)}")
         return kernel, *kernel.bind_case(device.backend(case.backend), device.info, case)
 
 
@@ -90,9 +97,11 @@ class DenseSuite(Suite):
     """One that multiplies at each of the `sizes`."""
 
     def seconds_and_bytes(self, request: Request) -> tuple[float, int]:
-        on_host = [2 * math.prod(size) / _REFERENCE_FLOPS_PER_SECOND for size in request.sizes]
+        problems = (problem for precision in request.precisions for problem in request.problems(precision))
+        sizes = [[int(problem[side]) for side in "mnk"] for problem in problems]
+        on_host = [2 * math.prod(size) / _REFERENCE_FLOPS_PER_SECOND for size in sizes]
         # Eleven launches on a device as slow as the host, unless case_seconds would skip the case.
         launches = sum(min(request.budget.case_seconds, 11 * seconds) for seconds in on_host)
         sampling = len(on_host) * (2 + 2 * request.budget.sample_seconds) + request.sustain_seconds
         seconds = sum(on_host) + max(2, len(self.wanted_kernels(request))) * (launches + sampling)
-        return START_SECONDS + seconds, BASE_BYTES + 48 * max(m * k + k * n + m * n for m, n, k in request.sizes)
+        return START_SECONDS + seconds, BASE_BYTES + 48 * max(m * k + k * n + m * n for m, n, k in sizes)

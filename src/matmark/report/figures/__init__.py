@@ -13,13 +13,13 @@ from matplotlib.figure import Figure
 
 from matmark.host_limits import usable_cores
 from matmark.report.captions import CAPTIONS
-from matmark.report.figures import dense, relative, reproductions, roofline, samples, spmv, style, tuning
+from matmark.report.figures import dense, relative, reproductions, roofline, samples, shapes, spmv, style, tuning
 from matmark.report.figures.sheet import Sheet
 from matmark.report.tables import write_csv
 from matmark.report.view import View
 
 _CHARTS = (
-    *(reproductions.a5000, reproductions.pwtk, dense.gemm, dense.gemm_error, dense.xgemm),
+    *(reproductions.a5000, reproductions.pwtk, dense.gemm, dense.gemm_error, shapes.shapes, dense.xgemm),
     *(spmv.spmv, relative.profile, relative.speedups, roofline.roofline, samples.samples),
     *(tuning.progress, tuning.effects),
 )

@@ -8,14 +8,16 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
+from matmark.records.case import size_label
 from matmark.records.precision import MODES
 from matmark.report.arithmetic import other_arithmetic_notes
 from matmark.report.figures import plots, style
 from matmark.report.figures.sheet import Chart, Panels
 from matmark.report.view import View
 
-_RATES = ("m", "n", "k", "gflops", *plots.TIME_COLUMNS, "arithmetic")
-_FORMAT_MARKERS = {"ran fp64": "D", "ran fp32": "o", "ran tf32": "s", "ran fp16": "^", "ran bf16": "v"}
+_RATES = ("m", "n", "k", "transposes", "operands", "gflops", *plots.TIME_COLUMNS, "arithmetic")
+_FORMAT_MARKERS = {"ran fp64": "D", "ran fp32": "o", "ran tf32": "s", "ran fp16": "^", "ran bf16": "v", "ran fp8": "P"}
+_IN_TWO_PRECISIONS = "tuned", "cublas_emulated"
 _ONE_SCALE = 20  # cards that differ by less share it
 
 
@@ -29,11 +31,19 @@ def _against_size(rows: pd.DataFrame, axes: Axes, top: float, **looks: Any) -> N
     plots.scale(axes.yaxis, 0, 1.08 * top)
 
 
+def _operands(rows: pd.DataFrame) -> "pd.Series[str]":
+    """For a panel's title. Rates on different operands never share a panel."""
+    return (", " + rows["operands"] + " operands").where(rows["operands"] != "report", "")
+
+
 def gemm(view: View) -> Iterator[Chart]:
-    rows, unit = plots.with_rates(view.drawn("gemm").query("mode != ''"), may_be_warm=True)
-    rows = rows.assign(panel=rows["series"], name=rows["precision"] + " " + rows["mode"])
+    rows = view.drawn("gemm").query("mode != '' and (operands == 'report' or m == n == k)")
+    libraries = rows.sort_values("time_ms", kind="stable").drop_duplicates(["series", "precision", "mode", "size"])
+    rows, unit = plots.with_rates(libraries.sort_index(), may_be_warm=True)  # the faster of cuBLAS and cuBLASLt
+    rows = rows.assign(panel=rows["series"] + _operands(rows), name=rows["precision"] + " " + rows["mode"])
+    rows["size"] = rows["size"].str.partition(" (")[0] if len(rows) else rows["size"]
     rows["case"] = rows["name"] + " " + rows["size"] + " on " + rows["series"]
-    tops = rows.groupby("series")[["value", "high"]].max().max(axis=1)
+    tops = rows.groupby("panel")[["value", "high"]].max().max(axis=1)
 
     def draw(own: pd.DataFrame, axes: Axes) -> None:
         looks = {}
@@ -82,10 +92,20 @@ def gemm_error(view: View) -> Iterator[Chart]:
 
     rows, unit = plots.with_rates(view.drawn("gemm"))
     is_known = rows["rel_error"].astype(float) > 0
-    largest = rows["work"] == rows["work"].where(is_known).groupby(rows["series"]).transform("max")
-    rows = rows[largest & (is_known | (rows["status"] != "ok"))].astype({"rel_error": float})
+    sides = pd.Series(map(size_label, rows["m"], rows["n"], rows["k"]), rows.index, str)
+    rows = rows.assign(panel=rows["series"] + ", size " + sides + _operands(rows), on_frontier=False)
+    rows["cases"] = is_known.groupby(rows["panel"]).transform("sum")
+    fullest = rows[is_known].sort_values(["cases", "work"]).drop_duplicates(["series", "operands"], keep="last")
+    rows = rows[rows["panel"].isin(fullest["panel"]) & (is_known | (rows["status"] != "ok"))].astype(
+        {"rel_error": float}
+    )
     names = (rows["precision"] + " " + rows["mode"]).where(rows["mode"] != "", rows["kernel"])
-    rows = rows.assign(name=names, case=names, panel=rows["series"] + ", size " + rows["size"], on_frontier=False)
+    names = names.mask(rows["kernel"].isin(_IN_TWO_PRECISIONS), names + " " + rows["precision"])
+    names = names.mask(rows["kernel"] == "cublaslt", names + " (Lt)")
+    names = names.mask(
+        rows.groupby(["panel", names])["transposes"].transform("nunique") > 1, names + " " + rows["transposes"]
+    )
+    rows = rows.assign(name=names, case=names)
     for _, own in rows.dropna(subset="value").groupby("panel"):
         rows.loc[own.index, "on_frontier"] = on_frontier(own["rel_error"], own["value"])
     columns, panels = ("mode", *_RATES, "rel_error", "on_frontier"), Panels(draw, "Relative error", unit, height=1.8)

@@ -16,8 +16,10 @@ def samples(view: View) -> Iterator[Chart]:
         return Chart(name, title, rows, (*columns, *plots.TIME_COLUMNS), panels)
 
     rows, unit = plots.with_rates(view.drawn("tensor").sort_values(["m", "method"], kind="stable"))
-    rows = rows.assign(panel="N = " + rows["size"], name=rows["method"].astype(str) + ") " + rows["name"])
-    yield chart("tensor", "Halves in, floats out", rows, unit, "m", "n", "k", "method", "gflops")
+    rows = rows.assign(
+        panel=rows["precision"] + ", N = " + rows["size"], name=rows["method"].astype(str) + ") " + rows["name"]
+    )
+    yield chart("tensor", "16 bits in, floats out", rows, unit, "m", "n", "k", "method", "operands", "gflops")
 
     rows, unit = plots.with_rates(view.drawn("batched").sort_values("batch", kind="stable"), "gbps")
     names = [name.replace("split", f"{passes} passes") for name, passes in rows[["name", "passes"]].to_numpy()]

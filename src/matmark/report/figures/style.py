@@ -38,6 +38,9 @@ COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PINK, SKY, INDIGO, WINE, OLIVE, BLACK
 PRECISION_MARKERS = dict(zip(PRECISIONS, itertools.cycle("^osDvP")))
 _KERNELS = {
     **{"cublas": (BLACK, "s"), "numpy": (BLACK, "s"), "cusparse_csr": (BLACK, "s"), "scipy_csr": (BLACK, "s")},
+    **{"cublaslt": (ORANGE, "D"), "tuned": (BLUE, "o"), "cublas_emulated": ("#888888", "P")},
+    **{"emulated_double": (VERMILION, "o"), "emulated_single": (VERMILION, "o"), "split_fp16": (GREEN, "^")},
+    **{"narrow_fp16": (SKY, "<"), "narrow_bf16": (PINK, ">")},
     **{"xgemm": (BLUE, "o"), "auto": (VERMILION, "o"), "fused": (GREEN, "o"), "hyb": (INDIGO, "p")},
     **{"clblast": (ORANGE, "v"), "clblast_tuned": (GREEN, "^"), "coo_flat": (ORANGE, "v")},
     **{"xgemm_iris_pro_old": (SKY, "X"), "xgemm_iris_pro_new": (PINK, "P")},

@@ -19,8 +19,22 @@ from matmark.suites.catalog import SUITES, results_of
 _MOST_ROWS = 5000
 _MOST_ALERTS = 20
 _LEADING = (
-    *("kernel", "run", "device", "matrix", "precision", "mode", "m", "n", "k", "batch", "passes", "chain"),
-    *("status", "time_ms", "gflops", "warm_gflops", "gbps"),
+    *(
+        "kernel",
+        "run",
+        "device",
+        "matrix",
+        "precision",
+        "mode",
+        "m",
+        "n",
+        "k",
+        "transposes",
+        "batch",
+        "passes",
+        "chain",
+    ),
+    *("status", "time_ms", "gflops", "warm_gflops", "gbps", "peak_share"),
 )
 _LEFT_TO_THE_CSV = ["card", "sha256"]
 

@@ -1,5 +1,6 @@
-"""Finds out to which format a product rounds its inputs, by running it at its own size on operands that tell."""
+"""Finds out how a product rounds its inputs and its sums, by running it at its own size on operands that tell."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -7,13 +8,17 @@ import numpy as np
 from matmark.devices.backend import Array, Backend, Launch
 from matmark.measure.checks import Checked
 from matmark.measure.contents import Answer, contents_of
-from matmark.measure.trial import Product
+from matmark.measure.trial import Facts, Product
 from matmark.measure.values import Values
+from matmark.records.precision import row_of_dtype
 from matmark.suites.dense import DenseProblem
 
 _THIRDS = 4 / 3  # 1.0101…, which loses about half a unit in the last place of every format
 _TINY = 2.0**-50  # beside 1, this is lost in FP16 at any scale, and kept by the others
 _LARGEST_ERRORS = {"fp64": 2.0**-45, "fp32": 2.0**-17, "tf32": 2.0**-9.5, "bf16": 2.0**-6}
+# For the sums. With these factors, fp8 reaches 2^28 times the small term, and every input is a normal number.
+_LEAST_FACTOR, _LARGEST_FACTOR = 2.0**-6, 2.0**8
+_SMALL_PLACES = [2, 4, 8, 16, 32, 64, 128]  # one of which meets the large term, however a kernel shares K out
 
 
 class Probe:
@@ -21,7 +26,7 @@ class Probe:
         self._problem, self._zeros = problem, Values.constant(0, problem.dtype)
 
     def _tables(self) -> list[Array]:
-        return [np.zeros(shape, self._problem.dtype) for shape in self._problem.table_shapes[:2]]
+        return [np.zeros(shape, self._problem.dtypes[0]) for shape in self._problem.table_shapes[:2]]
 
     @cached_property
     def _thirds(self) -> list[Values]:
@@ -29,7 +34,7 @@ class Probe:
         a[:, 0] = b[0] = _THIRDS
         if len(b) > 2:  # these meet only zeros, and keep a scale from making the largest element exact
             a[:, 1] = b[2] = 2
-        return [Values(a[:1]), Values(b), self._zeros]
+        return [Values(a), Values(b), self._zeros]
 
     @cached_property
     def _tiny(self) -> tuple[list[Values], Answer]:
@@ -40,25 +45,63 @@ class Probe:
         bounds[0, 0] = 0
         return [Values(a), Values(b), self._zeros], Answer(Values(np.zeros(bounds.shape)), Values(bounds))
 
+    def _run(self, backend: Backend, launch: Launch, values: list[Values]) -> None:
+        unchecked = Answer(self._zeros).whatever_the_launches
+        Checked(backend, Product("", launch, *self._problem.operands(backend, values), unchecked)).run()
+
+    def _keeps_small_terms(self, backend: Backend, launch: Launch, gaps: Array, is_down: bool) -> Array:
+        """For each gap, whether large + small terms - large gives the small ones, with large = small·2^gap.
+
+        The gaps go along C's first row, or with `is_down` its first column.
+        """
+        (a, b), k, result = self._tables(), self._problem.shapes[0][1], self._problem.buffers(backend)[2]
+        same, varied = (b.T, a) if is_down else (a, b.T)
+        places = [place for place in _SMALL_PLACES if place < k - 2]
+        places = places if len(places) % 2 else places[:-1]  # an odd sum needs its last bit
+        same[:, places] = varied[:, places] = _LEAST_FACTOR
+        same[:, [0, -2]], same[:, [1, -1]] = _LEAST_FACTOR, _LARGEST_FACTOR
+        larges = _LEAST_FACTOR**2 * 2.0**gaps
+        lines, which = np.arange(len(gaps)), (larges > _LEAST_FACTOR * _LARGEST_FACTOR).astype(int)
+        varied[lines, which] = larges / np.where(which, _LARGEST_FACTOR, _LEAST_FACTOR)
+        varied[lines, k - 2 + which] = -varied[lines, which]
+        self._run(backend, launch, [Values(a), Values(b), self._zeros])
+        corner = backend.read(replace(result, shape=(len(gaps) if is_down else 1, result.shape[1])))
+        found = (corner[:, 0] if is_down else corner[0, : len(gaps)]).astype(np.float64)
+        kept: Array = found == self._problem.alpha * len(places) * _LEAST_FACTOR**2
+        return kept
+
+    def accumulator_bits(self, backend: Backend, launch: Launch) -> int:
+        """How many bits a sum keeps, counted from its first: 24 for a float. 0 if no bit was seen to be lost."""
+        problem, (rows, columns) = self._problem, self._problem.table_shapes[2]
+        if problem.dtype.kind == "i" or problem.shapes[0][1] < 5:
+            return 0
+        gaps, width = np.arange(61 if problem.dtype == np.float64 else 29), max(rows, columns)
+        is_down = columns < min(rows, len(gaps))
+        for some in np.split(gaps, range(width, len(gaps), width)):
+            if not (kept := self._keeps_small_terms(backend, launch, some, is_down)).all():
+                return int(some[kept.argmin()])
+        return 0
+
+    def facts(self, backend: Backend, launch: Launch) -> Facts:
+        bits = self.accumulator_bits(backend, launch)
+        return {"arithmetic": self.arithmetic(backend, launch), **({"accumulator_bits": bits} if bits else {})}
+
     def arithmetic(self, backend: Backend, launch: Launch) -> str:
         """Of the timed launch, since a library may choose its kernel by alpha and beta. Empty if no format fits."""
         problem, square = self._problem, Values.constant(self._problem.alpha * _THIRDS**2, np.float64)
-
-        def run(values: list[Values], answer: Answer) -> None:
-            Checked(
-                backend, Product("", launch, *problem.operands(backend, values), answer.whatever_the_launches)
-            ).run()
+        if (row := row_of_dtype(problem.dtypes[0])).widened:  # the exact checks needed every bit of these types
+            return row.arithmetic
 
         def gave(answer: Answer) -> bool:
             return not contents_of(backend).compare(problem.buffers(backend)[2], answer, 0).beyond
 
-        run(self._thirds, Answer(square))
+        self._run(backend, launch, self._thirds)
         fits = (name for name, error in _LARGEST_ERRORS.items() if gave(Answer(square, error * abs(square.table[0]))))
         by_mantissa = next(fits, "")
         if not by_mantissa or problem.dtype == np.float16:  # which has no wider range to lose
             return by_mantissa if by_mantissa in ("", "bf16") else "fp16"
 
-        run(*self._tiny)
+        self._run(backend, launch, self._tiny[0])
         if gave(self._tiny[1]):
             return "" if by_mantissa == "bf16" else "fp16"
         # A lone element can be scaled into FP16's range, so that FP16 and TF32 look alike.

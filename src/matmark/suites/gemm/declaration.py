@@ -1,16 +1,25 @@
-"""The A5000 report's experiment: the vendor's GEMM in every precision and math mode, and our own routes."""
+"""The vendor's GEMM in every precision and math mode, as in the A5000 report or on a model's shapes, and our own."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from matmark.devices.info import DeviceInfo
 from matmark.kernels.declaration import Kernel
 from matmark.measure.group import Group
-from matmark.records.precision import PRECISIONS
+from matmark.records.case import Problem
+from matmark.records.precision import MODES, PRECISIONS, TRANSPOSES, Precision
 from matmark.suites.request import Request
 from matmark.suites.suite import DenseSuite, Jobs
-from matmark.suites.vendor import vendor_kernels
+from matmark.suites.tensor.declaration import TUNED
+from matmark.suites.vendor import CUBLASLT, vendor_kernels
 
 _PROBE = ["matmark.suites.gemm.arithmetic"]
+_EMULATED = "matmark.suites.gemm.emulated.launcher:bind_emulated"
+_MODES_OF_MODELS = "NORMAL", "FAST_ACCUM"  # what `modes=auto` measures of a set or a file
+
+
+def _is_normal_on_cuda(device: DeviceInfo, _precision: Precision, problem: Problem) -> bool:
+    return device.has("cuda") and problem["mode"] == "NORMAL"
 
 
 def _route(name: str, rival: str, narrows_to: Any) -> Kernel:
@@ -27,39 +36,73 @@ def _route(name: str, rival: str, narrows_to: Any) -> Kernel:
     )
 
 
+def _emulation(name: str, launcher: str, *precisions: str, **fields: Any) -> Kernel:
+    return Kernel(
+        name=name,
+        launcher=launcher,
+        backend="cuda",
+        precisions=list(precisions),
+        transposes=list(TRANSPOSES),
+        needs=_is_normal_on_cuda,
+        problem={"mode": ""},
+        **fields,
+    )
+
+
 class Gemm(DenseSuite):
     name, position = "gemm", 20
     columns = (
         *("mode", "m", "n", "k", "mse", "mse_printed", "arithmetic"),
         *("sustained_gflops", "sustained_clock_mhz", "sustained_power_w", "gflop_per_joule", "sustained_throttling"),
+        *("transposes", "operands", "beta", "accumulator_bits", "peak_share", "gbps", "algorithm", "workspace_bytes"),
     )
-    count_columns = ("sustained_clock_mhz",)
+    count_columns = ("sustained_clock_mhz", "accumulator_bits", "workspace_bytes")
     kernels = (
         *vendor_kernels(sources=_PROBE),
+        CUBLASLT.model_copy(update={"sources": _PROBE}),
         _route("narrow_fp16", "FAST_16F", "fp16"),
         _route("narrow_bf16", "FAST_16BF", "bf16"),
         _route("split_fp16", "NORMAL", "fp16"),
+        TUNED.model_copy(update={"needs": _is_normal_on_cuda, "sources": _PROBE, "problem": {"mode": ""}}),
+        _emulation("emulated_single", _EMULATED, "single"),
+        _emulation("emulated_double", _EMULATED, "double"),
+        _emulation("cublas_emulated", "matmark.libraries.cublas:bind_own_emulation", "single", "double", is_peer=True),
     )
 
     def jobs(self, request: Request) -> Jobs:
-        return {
-            (precision, mode): request.narrowed(precisions=[precision], modes=[mode])
-            for precision in request.precisions
-            for mode in request.modes
-            if mode in ("NORMAL", *PRECISIONS[precision].cublas_modes)
-        }
+        jobs = Jobs()
+        for precision in request.precisions:
+            for mode in (
+                each for each in request.modes or MODES if each in ("NORMAL", *PRECISIONS[precision].cublas_modes)
+            ):
+                takes_all = request.modes or mode in _MODES_OF_MODELS
+                if sizes := [size for size in request.sizes_in(precision) if takes_all or not size.is_listed]:
+                    jobs[precision, mode] = request.narrowed(precisions=[precision], modes=[mode], sizes=sizes)
+        return jobs
+
+    def also_needs(self, request: Request) -> Sequence[str]:
+        """Listed shapes are judged by the roofline."""
+        return ["limits"] * any(size.is_listed for size in request.sizes)
 
     def groups(self, request: Request, device: DeviceInfo) -> list[Group]:
         groups = []
-        for precision, mode in self.jobs(request):
-            for shape in request.shapes:
-                cases = self.cases(request, device, precision, {**shape, "mode": mode})
-                if shape == request.shapes[-1] and request.sustain_seconds:
+        for (precision, mode), job in self.jobs(request).items():
+            row, problems = PRECISIONS[precision], job.problems(precision)
+            for problem in problems:
+                cases = self.cases(job, device, precision, {**problem, "mode": mode})
+                if row.operands == "report" and "operands" not in problem:  # the report's experiment stays as it was
+                    left_out = {TUNED.name} | ({CUBLASLT.name} - set(request.kernels))
+                    cases = [case for case in cases if case.kernel not in left_out]
+                if problem == problems[-1] and request.sustain_seconds:
                     cases = [case.model_copy(update={"sustain_seconds": request.sustain_seconds}) for case in cases]
-                operands = {**shape, "dtype": PRECISIONS[precision].dtype}
+                operands = {**problem, "dtype": row.dtype}
                 groups.append(Group(bench="matmark.suites.gemm.bench:GemmBench", operands=operands, cases=cases))
         return groups
 
 
+def beta_of(operands: str) -> float:
+    return 0.5 if operands == "report" else 0
+
+
 SUITE = Gemm()
-ROUTES = [kernel.name for kernel in SUITE.kernels if not kernel.is_peer]
+ROUTES = [kernel.name for kernel in SUITE.kernels if kernel.problem]  # which have no mode

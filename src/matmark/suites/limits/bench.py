@@ -1,6 +1,7 @@
 """Operands and checks for the limits suite."""
 
 import math
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from matmark.records.case import Case
 from matmark.records.precision import PRECISIONS
 from matmark.suites.limits.declaration import SUITE
 from matmark.suites.limits.launchers import FmaChains, Streaming
+from matmark.suites.limits.tensor_peak import THREADS, TensorPeak
 
 _GPU_BYTES, _CPU_BYTES = 1 << 30, 1 << 28  # far larger than any cache
 _TABLE = 17, 1 << 16  # a prime number of rows, so that a misplaced block shows
@@ -31,7 +33,21 @@ class LimitsBench:
         plan_of, dtype = SUITE.kernel(case.kernel).bind(backend), np.dtype(PRECISIONS[case.precision].dtype)
         if case.kernel == "fma":
             return self._fma(backend, plan_of(dtype), dtype)
+        if case.kernel == "tensor_peak":
+            return self._tensor_peak(backend, plan_of(dtype), dtype)
         return self._bandwidth(backend, plan_of(), case.kernel)
+
+    def _tensor_peak(self, backend: KernelBackend, plan: TensorPeak, dtype: np.dtype[np.floating]) -> Trial:
+        """Each block's A has a sign of its own, which its totals must show."""
+        a, b = (backend.empty((plan.blocks, 8 // dtype.itemsize), dtype) for _ in "ab")
+        totals, signs = backend.empty((plan.blocks, THREADS), np.float32), self._signs[:, :1]
+        values = Values(signs.astype(dtype), "m."), Values.constant(1, dtype), Values.unwritten(totals.dtype)
+        *inputs, output = map(Operand, ("A", "B", "the totals"), [backend] * 3, (a, b, totals), values)
+        answer = Answer(Values(np.tile(signs * np.float32(plan.total), THREADS), "m."))
+        timed = Product(
+            TIMED, plan.bind(cast(Any, backend), a, b, totals), inputs, output, answer.whatever_the_launches
+        )
+        return Trial(backend, list, timed, {"flops": plan.flops})
 
     def _bandwidth(self, backend: KernelBackend, plan: Streaming, kernel: str) -> Trial:
         traits = backend.traits

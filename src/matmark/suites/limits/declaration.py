@@ -1,8 +1,9 @@
-"""What the hardware can do at best: copy and read bandwidth, and the rate of fused multiply-adds."""
+"""What the hardware can do at best: copy and read bandwidth, and the rates of fused multiply-adds and tensor cores."""
 
 from matmark.devices.info import DeviceInfo
 from matmark.kernels.declaration import Kernel
 from matmark.measure.group import Group
+from matmark.records.precision import PRECISIONS
 from matmark.suites.request import Request
 from matmark.suites.suite import Jobs, Suite
 
@@ -14,6 +15,12 @@ class Limits(Suite):
         Kernel(name="copy", launcher="matmark.suites.limits.launchers:Streaming.of", precisions=["single"]),
         Kernel(name="read", launcher="matmark.suites.limits.launchers:Streaming.of", precisions=["single"]),
         Kernel(name="fma", launcher="matmark.suites.limits.launchers:FmaChains.of"),
+        Kernel(
+            name="tensor_peak",
+            launcher="matmark.suites.limits.tensor_peak:TensorPeak.of",
+            backend="cuda",
+            precisions=list(PRECISIONS),
+        ),
     )
 
     def jobs(self, request: Request) -> Jobs:
@@ -21,10 +28,14 @@ class Limits(Suite):
 
     def groups(self, request: Request, device: DeviceInfo) -> list[Group]:
         """Bandwidth is measured whatever the precisions are."""
+        precisions = {
+            "fma": list(dict.fromkeys(PRECISIONS[name].widened or name for name in request.precisions)),
+            "tensor_peak": request.precisions * device.has("cuda"),
+        }
         cases = [
             kernel.case(self.name, device, request.backend, precision, {})
             for kernel in self.wanted_kernels(request)
-            for precision in (request.precisions if kernel.name == "fma" else kernel.precisions)
+            for precision in precisions.get(kernel.name, kernel.precisions)
         ]
         return [Group(bench="matmark.suites.limits.bench:LimitsBench", cases=[case]) for case in cases]
 

@@ -13,10 +13,12 @@ from matmark.suites.tensor.declaration import SUITE
 
 
 class TensorBench:
-    def __init__(self, device: Device, m: int, n: int, k: int) -> None:
+    def __init__(
+        self, device: Device, m: int, n: int, k: int, dtype: str = "float16", operands: str = "report"
+    ) -> None:
         self.facts: Facts = {}
         self._device = device
-        self._problem = DenseProblem(m, n, k, "float32", alpha=1, beta=0, input_dtype="float16")
+        self._problem = DenseProblem(m, n, k, "float32", alpha=1, beta=0, input_dtype=dtype, operands=operands)
 
     @classmethod
     def operands_ahead(cls, device: Device, group: Group) -> Steps:

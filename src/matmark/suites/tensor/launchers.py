@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from matmark.devices.backend import Buffer, KernelBackend, Launch, upload
+from matmark.devices.backend import Buffer, KernelBackend, Launch
 from matmark.errors import Unsupported
 from matmark.kernels.program import beside, build
+from matmark.kernels.tensor_cores import ALIGNMENT_BYTES, TILES, require_architecture
 
 if TYPE_CHECKING:
     from matmark.devices.cuda import CudaBackend
@@ -15,8 +16,6 @@ if TYPE_CHECKING:
 _MMA = [
     {"TILE_M": 128, "TILE_N": 256, "DEPTH": depth, "STAGES": stages, "BAND": 8} for depth, stages in ((64, 3), (32, 4))
 ]
-_WGMMA = {"STAGES": 4, "CLUSTER": 2, "BAND": 8}
-_ALIGNMENT_BYTES = 1024
 
 
 def _shape(a: Buffer, b: Buffer, multiples: tuple[int, int, int]) -> tuple[int, int, int]:
@@ -24,11 +23,6 @@ def _shape(a: Buffer, b: Buffer, multiples: tuple[int, int, int]) -> tuple[int, 
     if any(side % multiple for side, multiple in zip((m, n, k), multiples, strict=True)):
         raise Unsupported("this kernel needs M, N and K to be multiples of {}, {} and {}".format(*multiples))
     return m, n, k
-
-
-def _require_architecture(backend: "CudaBackend", is_enough: bool, needed: str) -> None:
-    if not is_enough:
-        raise Unsupported(f"needs compute capability {needed}; this card has {backend.architecture / 10}")
 
 
 def bind_tiled(backend: KernelBackend, a: Buffer, b: Buffer, c: Buffer) -> Launch:
@@ -39,7 +33,7 @@ def bind_tiled(backend: KernelBackend, a: Buffer, b: Buffer, c: Buffer) -> Launc
 
 
 def bind_naive(backend: "CudaBackend", a: Buffer, b: Buffer, c: Buffer) -> Launch:
-    _require_architecture(backend, backend.architecture >= 70, "7.0 or later")
+    require_architecture(backend, backend.architecture >= 70, "7.0 or later")
     m, n, k = _shape(a, b, (64, 64, 16))
     return build(backend, beside(__file__, "tensor_naive.cu"), np.float32).bind(
         "naive", (n // 64, m // 64), (128, 4), n, k, a, b, c
@@ -47,34 +41,12 @@ def bind_naive(backend: "CudaBackend", a: Buffer, b: Buffer, c: Buffer) -> Launc
 
 
 def bind_mma(backend: "CudaBackend", a: Buffer, b: Buffer, c: Buffer) -> Launch:
-    _require_architecture(backend, backend.architecture >= 80, "8.0 or later")
+    require_architecture(backend, backend.architecture >= 80, "8.0 or later")
     for plan in _MMA:
         rows, columns, depth = plan["TILE_M"], plan["TILE_N"], plan["DEPTH"]
-        shared_bytes = 2 * plan["STAGES"] * depth * (rows + columns) + _ALIGNMENT_BYTES
+        shared_bytes = 2 * plan["STAGES"] * depth * (rows + columns) + ALIGNMENT_BYTES
         if shared_bytes <= backend.largest_shared_bytes:
             break
     m, n, k = _shape(a, b, (rows, columns, depth))
-    program = build(
-        backend, beside(__file__, "tensor_tiles.h", "tensor_mma.cu"), np.float32, SHARED_BYTES=shared_bytes, **plan
-    )
+    program = build(backend, (TILES, *beside(__file__, "tensor_mma.cu")), np.float32, SHARED_BYTES=shared_bytes, **plan)
     return program.bind("mma", (m // rows * (n // columns),), (rows * columns // 128,), m, n, k, a, b, c)
-
-
-def bind_tuned(backend: "CudaBackend", a: Buffer, b: Buffer, c: Buffer) -> Launch:
-    _require_architecture(backend, backend.architecture == 90, "9.0 (Hopper)")
-    cluster = _WGMMA["CLUSTER"]
-    m, n, k = _shape(a, b, (128 * cluster, 256, 64))
-    boxes = (a, (128, 64)), (b, (64, 64)), (c, (16, 32))
-    maps = upload(backend, np.concatenate([backend.tensor_map(buffer, box) for buffer, box in boxes]))
-    ring_bytes, result_bytes, barrier_bytes = _WGMMA["STAGES"] * 48 << 10, 32 << 10, 16 * _WGMMA["STAGES"]
-    shared_bytes = ring_bytes + result_bytes + barrier_bytes + _ALIGNMENT_BYTES
-    program = build(
-        backend, beside(__file__, "tensor_tiles.h", "tensor_wgmma.cu"), np.float32, SHARED_BYTES=shared_bytes, **_WGMMA
-    )
-    blocks = min(m // 128 * (n // 256), max(cluster, backend.traits.compute_units // cluster * cluster))
-    product = program.bind("tuned", (blocks,), (384,), m, n, k, maps)
-
-    def launch(_keep_alive: object = (a, b, c)) -> None:
-        product()
-
-    return launch

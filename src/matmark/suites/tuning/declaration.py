@@ -3,6 +3,7 @@
 from matmark.devices.info import DeviceInfo
 from matmark.kernels.declaration import Kernel
 from matmark.measure.group import Group
+from matmark.records.precision import PLAIN_PRECISIONS
 from matmark.records.record import Record
 from matmark.suites.request import Request
 from matmark.suites.suite import BASE_BYTES, Suite
@@ -15,9 +16,11 @@ from matmark.tuning.tuned_kernel import WINNERS, TunedKernel
 
 def searches(request: Request, device: DeviceInfo) -> dict[tuple[str, str], list[int]]:
     """Each kernel's size classes. By default, one with a shipped entry for this very model is not searched."""
-    database, sizes = Database.open(request.database), sorted({size_class(m, n) for m, n, _ in request.sizes})
+    database = Database.open(request.database)
     trusts_shipped, found = request.tune_seconds is None and not request.forced, {}
-    for precision in request.precisions:
+    for precision in (each for each in request.precisions if each in PLAIN_PRECISIONS):
+        problems = (problem for problem in request.problems(precision) if "transposes" not in problem)
+        sizes = sorted({size_class(int(problem["m"]), int(problem["n"])) for problem in problems})
         for kernel in xgemm.tunable_kernels(request):
             is_settled = Lookup(database, device, kernel, precision).is_settled_as_shipped
             found[kernel, precision] = [size for size in sizes if not (trusts_shipped and is_settled(size))]

@@ -10,6 +10,7 @@ from matmark.measure.group import Group
 from matmark.measure.trial import Facts, Trial
 from matmark.measure.verify import ROUNDOFFS
 from matmark.records.case import Case
+from matmark.records.precision import row_of_dtype
 from matmark.suites.dense import DenseProblem
 from matmark.suites.gemm.arithmetic import Probe
 from matmark.suites.xgemm.declaration import SUITE, TUNED_PEER
@@ -17,11 +18,20 @@ from matmark.suites.xgemm.declaration import SUITE, TUNED_PEER
 
 class XgemmBench:
     def __init__(
-        self, device: Device, m: int, n: int, k: int, dtype: str, alpha: float, beta: float, plugins: str = ""
+        self,
+        device: Device,
+        m: int,
+        n: int,
+        k: int,
+        dtype: str,
+        alpha: float,
+        beta: float,
+        plugins: str = "",
+        **problem: str,
     ) -> None:
         self.facts: Facts = {}
         self._device, self._plugins = device, plugins
-        self._problem = DenseProblem(m, n, k, dtype, alpha, beta)
+        self._problem = DenseProblem(m, n, k, row_of_dtype(dtype).result_dtype, alpha, beta, dtype, **problem)
         self._probe = Probe(self._problem)
 
     @classmethod
@@ -50,6 +60,6 @@ class XgemmBench:
         kernel, bind, facts = SUITE.bind(self._device, case, self._plugins)
 
         def describe(launch: Launch) -> Facts:
-            return facts | {"arithmetic": self._probe.arithmetic(backend, launch)} if case.plugin else facts
+            return facts | self._probe.facts(backend, launch) if case.plugin else facts
 
         return self._problem.trial(backend, bind, ROUNDOFFS.get(kernel.narrows_to or "", 0), describe)

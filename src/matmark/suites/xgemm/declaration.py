@@ -8,8 +8,8 @@ from matmark.measure.group import Group
 from matmark.records.case import Case, Problem
 from matmark.records.precision import PRECISIONS
 from matmark.suites.request import Request
-from matmark.suites.suite import DenseSuite
-from matmark.suites.vendor import vendor_kernels
+from matmark.suites.suite import DenseSuite, Jobs
+from matmark.suites.vendor import CUBLASLT, vendor_kernels
 from matmark.suites.xgemm.defaults import IRIS_PRO
 from matmark.suites.xgemm.parameters import shortage
 from matmark.tuning.database import Database
@@ -49,28 +49,49 @@ def tunable_kernels(request: Request) -> list[str]:
 
 class Xgemm(DenseSuite):
     name, position, after = "xgemm", 50, "tuning"
-    columns = ("m", "n", "k", "parameters", "parameters_from", "plugin", "arithmetic")
+    columns = (
+        "m",
+        "n",
+        "k",
+        "parameters",
+        "parameters_from",
+        "plugin",
+        "arithmetic",
+        "transposes",
+        "operands",
+        "accumulator_bits",
+        "algorithm",
+    )
+    count_columns = ("accumulator_bits",)
     kernels = (
         _XGEMM,
         _CLBLAST,
         *vendor_kernels(),
+        CUBLASLT,
         *(_with_parameters(name, parameters) for name, parameters in IRIS_PRO.items()),
         _CLBLAST.model_copy(update={"name": STOCK, "needs": lambda device, *_: bool(device.clblast)}),
     )
 
+    def jobs(self, request: Request) -> Jobs:
+        """In a precision that xgemm lacks, the peers are measured only beside a plugin."""
+        plugins = (kernel for kernel in self.wanted_kernels(request) if kernel in request.plugins)
+        offered = {precision for kernel in (_XGEMM, *plugins) for precision in kernel.precisions}
+        return {key: job for key, job in super().jobs(request).items() if key[0] in offered}
+
     def groups(self, request: Request, device: DeviceInfo) -> list[Group]:
         database, tunable, first, rest = Database.open(request.database), tunable_kernels(request), [], []
-        modest = [shape for shape in request.shapes if math.prod(map(int, shape.values())) <= _IRIS_PRO_WORK]
 
         def tuned(case: Case) -> Case:
             size = size_class(int(case.problem["m"]), int(case.problem["n"]))
             parameters, level = Lookup(database, device, case.kernel, case.precision).answer(size)
             return case.model_copy(update={"parameters": parameters, "parameters_from": level})
 
-        for precision in request.precisions:
-            for shape in request.shapes:
+        for (precision,) in self.jobs(request):
+            shapes = request.problems(precision)
+            modest = [shape for shape in shapes if math.prod(int(shape[side]) for side in "mnk") <= _IRIS_PRO_WORK]
+            for shape in shapes:
                 left_out = {TUNED_PEER} - set(tunable)
-                left_out |= set() if shape == (modest or request.shapes[:1])[-1] else set(IRIS_PRO)
+                left_out |= set() if shape == (modest or shapes[:1])[-1] else set(IRIS_PRO)
                 cases = [case for case in self.cases(request, device, precision, shape) if case.kernel not in left_out]
                 cases = [tuned(case) if case.kernel in tunable else case for case in cases]
                 # Once CLBlast has other parameters, its own are lost.

@@ -1,0 +1,1 @@
+"""Double and single products from narrow tensor cores."""
