@@ -57,6 +57,7 @@ def host():
     return backend
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")
 @pytest.mark.parametrize("dtype", ["bfloat16", "float8_e4m3fn", "int8", "int32"])
 def test_a_device_writes_and_reads_every_value_of_a_narrow_type(backend, dtype):
     size = np.dtype(dtype).itemsize
@@ -145,7 +146,6 @@ def summing_in(bits, lanes=1):
 def test_the_probe_counts_the_accumulators_bits(host, precision, bits, shape, lanes):
     problem = problem_of(precision, shape, "NT")
     launch = in_double(summing_in(bits, lanes))(*problem.matrices(host), 1, 0)
-    # In several sums, the large terms meet the small ones only if they share a lane.
     assert Probe(problem).accumulator_bits(host, launch) == bits
 
 
@@ -193,7 +193,7 @@ def test_the_libraries_are_right_with_every_transpose(gpu):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(("given", "result"), itertools.product(["float16", "bfloat16"], ["", "float32"]))
+@pytest.mark.parametrize(("given", "result"), list(itertools.product(["float16", "bfloat16"], ["", "float32"])))
 @pytest.mark.parametrize("transposes", TRANSPOSES)
 def test_tuned_takes_any_shape(gpu, given, result, transposes):
     from matmark.suites.tensor.tuned import bind_tuned

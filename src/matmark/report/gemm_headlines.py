@@ -46,10 +46,8 @@ def _shapes(records: list[Record], peaks: Peaks) -> Lines:
                 rates = f"{flops_text(min(map(_rate, own)))} to {flops_text(max(map(_rate, own)))}"
                 shares = [share for each in own if (share := peaks.share(each))]
                 median = f", and in the median {statistics.median(shares):.0%} of the roofline" if shares else ""
-                yield (
-                    "shapes",
-                    f"{name} in {own[0].case.precision}: the vendor's GEMM on {len(own)} shapes reaches {rates}{median}",
-                )
+                subject = f"{name} in {own[0].case.precision}: the vendor's GEMM on {len(own)} shapes"
+                yield "shapes", f"{subject} reaches {rates}{median}"
 
 
 def _routes(routes: list[Record], vendors: list[Record]) -> Lines:

@@ -18,7 +18,7 @@ _TINY = 2.0**-50  # beside 1, this is lost in FP16 at any scale, and kept by the
 _LARGEST_ERRORS = {"fp64": 2.0**-45, "fp32": 2.0**-17, "tf32": 2.0**-9.5, "bf16": 2.0**-6}
 # For the sums. With these factors, fp8 reaches 2^28 times the small term, and every input is a normal number.
 _LEAST_FACTOR, _LARGEST_FACTOR = 2.0**-6, 2.0**8
-_SMALL_PLACES = [2, 4, 8, 16, 32, 64, 128]  # one of which meets the large term, however a kernel shares K out
+_SMALL_PLACES = [2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129, 130]  # some meet the large, however K is shared
 
 
 class Probe:

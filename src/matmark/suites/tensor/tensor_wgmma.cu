@@ -14,7 +14,8 @@ FUNCTION Part part_of(const float (&d)[128], const int number) {
     Part part;
     UNROLLED(i, 16) {
 #if RESULT_BYTES == 4
-        part.words[i] = __float_as_uint(d[16 * number + i]);
+        // A true copy: if the compiler could share the sums' registers, it would wait for every product.
+        part.words[i] = __float_as_uint(__fadd_rn(d[16 * number + i], 0));
 #else
         asm("cvt.rn." RESULT "x2.f32 %0, %2, %1;"
             : "=r"(part.words[i]) : "f"(d[32 * number + 2 * i]), "f"(d[32 * number + 2 * i + 1]));
