@@ -33,7 +33,8 @@ FUNCTION void load_box_for_all(const uint target, const TensorMap& map, const in
                  : "memory");
 }
 
-FUNCTION void cluster_barrier() { asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory"); }
+// It orders no data, since that would wait for all the thread's writes to reach memory.
+FUNCTION void cluster_barrier() { asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory"); }
 
 // The first row and column of this block's tile, when its cluster takes the given number of an m x n product's.
 FUNCTION int2 corner_of(const int number, const int m, const int n) {
@@ -91,6 +92,7 @@ struct Ring {
             }
             asm volatile("fence.mbarrier_init.release.cluster; fence.proxy.async.shared::cta;" ::: "memory");
         }
+        __syncthreads();
         cluster_barrier();
         if (threadIdx.x < 128) {
             asm volatile("setmaxnreg.dec.sync.aligned.u32 24;");

@@ -50,8 +50,10 @@ def ring_defines(cluster: int, spare_bytes: int = 0) -> dict[str, int | str]:
 
 
 def ring_blocks(backend: "CudaBackend", cluster: int, m: int, n: int, products: int = 1) -> int:
+    """The fewest that need no more turns than all would. Tensor cores are limited by power, which idle ones leave."""
     tiles = products * ceil_div(m, 128 * cluster) * ceil_div(n, 256)
-    return cluster * min(tiles, max(1, backend.traits.compute_units // cluster))
+    turns = ceil_div(tiles, max(1, backend.traits.compute_units // cluster))
+    return cluster * ceil_div(tiles, turns)
 
 
 def as_argument(maps: Sequence[bytes]) -> Array:

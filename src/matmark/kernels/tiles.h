@@ -4,11 +4,12 @@
 #define UNROLLED(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)
 
 // The row and column of the tile with this number. Tiles are counted down bands of BAND rows, so that those in work
-// at one time lie close together and share their operands in the second-level cache.
+// at one time lie close together and share their operands in the second-level cache. Every other band runs backwards.
 FUNCTION int2 tile_place(const int number, const int rows, const int columns) {
     const int first_row = number / (BAND * columns) * BAND, within = number % (BAND * columns);
     const int height = min(BAND, rows - first_row);
-    return make_int2(first_row + within % height, within / height);
+    const int column = within / height;
+    return make_int2(first_row + within % height, first_row / BAND % 2 ? columns - 1 - column : column);
 }
 
 // Shared memory's address, rounded up to where a swizzle's pattern begins.

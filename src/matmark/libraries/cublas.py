@@ -16,6 +16,7 @@ from matmark.records.precision import CUDA_TYPES, PRECISION_OF_DTYPE, PRECISIONS
 WORKSPACE_BYTES = 32 << 20
 # The compute type, the first version that has it, and the compute capabilities on which NVIDIA documents it.
 _EMULATIONS = {"float32": (78, 120900, range(100, 110)), "float64": (79, 130100, range(80, 1000))}
+_FIXED_BITS, _EMULATED_BITS = 1, 55  # cudaEmulationMantissaControl_t, and the fewest whole bytes that hold a double
 _NO_TRANSPOSES, _DEFAULT_ALGORITHM = (cublas.Operation.N,) * 2, cublas.GemmAlgo.DFALT
 
 
@@ -96,7 +97,11 @@ def bind_capturable(
 
 
 def bind_own_emulation(backend: Backend, a: Buffer, b: Buffer, c: Buffer, alpha: float, beta: float) -> Launch:
-    """cuBLAS's emulation of single or double. It runs only if the strategy is `eager`, or it expects a gain."""
+    """cuBLAS's emulation of single or double, forced on.
+
+    Left to choose its bits, it runs the native product as soon as an operand holds zeros. With a fixed number it has
+    no guard, and is at its fastest.
+    """
     compute_type, least_version, architectures = _EMULATIONS[c.dtype.name]
     if cublas.get_version(_handle()) < least_version or backend.traits.ptx not in architectures:
         raise Unsupported(f"this cuBLAS does not emulate {PRECISION_OF_DTYPE[c.dtype.name]} on this card")
@@ -106,12 +111,15 @@ def bind_own_emulation(backend: Backend, a: Buffer, b: Buffer, c: Buffer, alpha:
     if c.dtype == np.float32:
         return Reporting(product, lambda: {"algorithm": "BF16x9"})
 
+    cublas.set_fixed_point_emulation_mantissa_control(handle, _FIXED_BITS)
+    cublas.set_fixed_point_emulation_max_mantissa_bit_count(handle, _EMULATED_BITS)
+
     def launch() -> None:
         cublas.set_fixed_point_emulation_mantissa_bit_count_pointer(handle, bits.handle.data.ptr)
         product()
 
     def facts() -> Facts:
-        if (count := int(backend.read(bits)[0])) < 0:
+        if (count := int(backend.read(bits)[0])) != _EMULATED_BITS:
             raise Unsupported("cuBLAS ran its native product, although emulation was asked for")
         return {"algorithm": f"fixed point, {count} bits"}
 

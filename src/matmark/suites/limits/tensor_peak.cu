@@ -14,8 +14,12 @@ KERNEL void __launch_bounds__(256, 1) tensor_peak(IN(word) a, IN(word) b, OUT(fl
     float total = 0;
 #pragma unroll 1
     for (int round = 0; round < ROUNDS; ++round) {
-        begin_products();
-        UNROLLED(step, STEPS) multiply(d, descriptor(in_a + step % 4 * 32), descriptor(in_b + step % 4 * 32), step);
+#pragma unroll 1
+        for (int step = 0; step < STEPS; step += 4) {
+            begin_products();
+            UNROLLED(i, 4) multiply(d, descriptor(in_a + 32 * i), descriptor(in_b + 32 * i), step | i);
+            await_earlier_products();
+        }
         await_products(d);
         total += d[0] + d[SUMS - 1];
     }

@@ -47,9 +47,8 @@ FUNCTION void store(const Part& part, const int number, const uint buffers, cons
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
     __syncwarp();
     if (lane == 0)
-        asm volatile("{ .reg .b64 policy; createpolicy.fractional.L2::" EVICT ".b64 policy;"
-                     "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group.L2::cache_hint [%0, {%1, %2}], [%3], policy;"
-                     "cp.async.bulk.commit_group; }"
+        asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];"
+                     "cp.async.bulk.commit_group;"
                      :: "l"(&map), "r"(corner.y + PART_COLUMNS * number), "r"(corner.x + 16 * warp), "r"(buffer)
                      : "memory");
 }
@@ -66,15 +65,20 @@ template <bool ACROSS> FUNCTION unsigned long long quarter_of(const uint box, co
 RING_KERNEL(tuned)(const __grid_constant__ Maps maps, const int m, const int n, const int slices) {
     Ring ring;
     const auto fetching = [&] {
+        bool is_backwards = false;  // every other tile, so that it starts with what the cache got last
         OWN_TILES(number, tiles_of(m, n)) {
             const int2 corner = corner_of(number, m, n);
 #pragma unroll 1
-            for (int slice = 0; slice < slices; ++slice)
+            for (int count = 0; count < slices; ++count) {
+                const int slice = is_backwards ? slices - 1 - count : count;
                 ring.fetch(maps, [&](const int row) { return box_at<ACROSS_A>(corner.x + row, slice); },
                            [&](const int column) { return box_at<ACROSS_B>(corner.y + column, slice); });
+            }
+            is_backwards = !is_backwards;
         }
     };
     const auto multiplying = [&] {
+        if (threadIdx.x == 128) asm volatile("prefetch.tensormap [%0];" :: "l"(&maps.c) : "memory");
         float d[128] = {};
         Part held[HELD + 1];
         int2 corner = make_int2(-1, 0);  // of the parts that are held

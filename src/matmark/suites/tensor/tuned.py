@@ -14,10 +14,8 @@ if TYPE_CHECKING:
     from matmark.devices.cuda import CudaBackend
 
 _FILES = tensor_cores.TILES, tensor_cores.WGMMA, tensor_cores.RING, *beside(__file__, "tensor_wgmma.cu")
-_PLANS: dict[int, dict[str, int | str]] = {
-    2: {"HELD": 3, "GAP": 4, "BAND": 8, "EVICT": '"evict_first"'},
-    4: {"HELD": 5, "GAP": 4, "BAND": 8, "EVICT": '"evict_first"'},
-}  # by the bytes of C's type
+# By the bytes of C's type. tensor_wgmma.cu and tiles.h explain them.
+_PLANS = {2: {"HELD": 3, "GAP": 10, "BAND": 8}, 4: {"HELD": 5, "GAP": 10, "BAND": 8}}
 _RESULT_BUFFER_BYTES = 32 << 10
 _ROW_ALIGNMENT_BYTES = 16
 _COPY_GROUP, _COPY_ITEMS, _MOST_COPY_ROWS = 256, 8, 65535
