@@ -63,4 +63,4 @@ def faulty_binder(device, case, _plugins=""):
 if os.environ.get("PYOPENCL_NO_CACHE"):  # only in a worker
     SUITE.bind = faulty_binder
 
-XgemmBench, ScreeningBench = bench.XgemmBench, screening.ScreeningBench
+XgemmBenchmark, ScreeningBench = bench.XgemmBenchmark, screening.ScreeningBench

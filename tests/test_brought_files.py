@@ -161,4 +161,8 @@ def test_slurms_times_and_memory(tmp_path, snakemake, name, memory):
 
 def test_shapes(monkeypatch):
     monkeypatch.chdir(INPUTS)
-    assert parse_settings({"sizes": "@shapes_a.csv"}).sizes == [(128, 256, 64), (1, 1024, 512), (300, 200, 100)]
+    assert [size[:3] for size in parse_settings({"sizes": "@shapes_a.csv"}).sizes] == [
+        (128, 256, 64),
+        (1, 1024, 512),
+        (300, 200, 100),
+    ]

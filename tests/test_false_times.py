@@ -9,7 +9,7 @@ from matmark.errors import MatmarkError
 from matmark.measure import ceiling, clocks
 from matmark.measure.messages import Finished
 from matmark.measure.rounds import measure_group
-from matmark.planning.station import carry_out
+from matmark.planning.held_device import carry_out
 from matmark.records.store import Store
 
 ON_THE_HOST = """

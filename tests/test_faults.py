@@ -28,7 +28,8 @@ from matmark.records.store import RecordWriter, Store
 from matmark.report import summary, tables
 
 SIZES = range(8, 28)
-QUICK = f"device=cpu suites=gemm modes=normal kernels=numpy sample_seconds=0 sizes={','.join(map(str, SIZES))}".split()
+QUICK = ["device=cpu", "suites=gemm", "precisions=single,double", "modes=normal", "kernels=numpy", "sample_seconds=0"]
+QUICK += [f"sizes={','.join(map(str, SIZES))}"]
 NO_FIGURES = ("--until", "tables")
 
 

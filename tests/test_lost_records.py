@@ -11,8 +11,8 @@ import pytest
 from builders import job_on, record_files, spmv_record, table, write_records
 from test_faults import cases_logged, finish, start
 
+from matmark.planning.held_device import carry_out
 from matmark.planning.pending_cases import PendingCases
-from matmark.planning.station import carry_out
 from matmark.records.store import Store
 from matmark.report import tables
 

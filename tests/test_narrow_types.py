@@ -11,9 +11,9 @@ from builders import BUDGET, job_on
 from matmark.devices.backend import upload
 from matmark.devices.device import Device
 from matmark.devices.host import HostBackend
+from matmark.devices.launches import Algorithm, Algorithms
 from matmark.errors import Unsupported, Wrong
 from matmark.libraries.numpy_blas import bind_numpy
-from matmark.measure.algorithms import Algorithm, Algorithms
 from matmark.measure.checks import Checked, check_exact
 from matmark.measure.contents import Answer, contents_of
 from matmark.measure.runner import Runner
@@ -184,10 +184,9 @@ def test_a_cpu_measures_the_narrow_types_and_says_what_it_lacks(cpu):
 def test_the_libraries_are_right_with_every_transpose(gpu):
     settings = {"sizes": "272x144x400", "transposes": "all", "operands": "normal", "modes": "NORMAL,FAST_ACCUM"}
     for each in measured(gpu, **settings):
-        may_lack = (
-            each.case.kernel in ("split_fp16", "cublas_emulated")
-            or (PRECISIONS[each.case.precision].transposes != each.case.transposes
-            and each.case.precision in ("fp8", "int8"))
+        may_lack = each.case.kernel in ("split_fp16", "cublas_emulated") or (
+            PRECISIONS[each.case.precision].transposes != each.case.transposes
+            and each.case.precision in ("fp8", "int8")
         )
         assert each.status == "ok" or (may_lack and each.status == "unsupported"), (each.case.label, each.reason)
 

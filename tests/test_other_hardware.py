@@ -133,7 +133,7 @@ def store(folder, card, **place):
 def test_a_fleet_whose_uuids_are_unique_only_within_a_host(machine_with, tmp_path, monkeypatch):
     name = "Intel(R) Arc(TM) A770 Graphics"
     store(tmp_path, earlier := Card(id=card_id(name, ARC_UUID), model=name), host="n2")
-    monkeypatch.setattr(node.Station, "tested", lambda self, *_: self._device)  # the stand-in runs no kernel
+    monkeypatch.setattr(node.HeldDevice, "tested", lambda self, *_: self._device)  # the stand-in runs no kernel
     summary, records = measure_fleet(
         tmp_path, monkeypatch, {"n1": 1, "n2": 1, "n3": 1}, lambda host: machine_with({INTEL: [ARC]}, host)
     )
@@ -147,7 +147,7 @@ def test_hosts_that_report_one_id_are_not_counted_until_they_are_told_apart(mach
         monkeypatch.setenv("SLURMD_NODENAME", host)
 
     hosts = {"n1": 1, "n2": 1}
-    monkeypatch.setattr(node.Station, "tested", lambda self, *_: self._device)
+    monkeypatch.setattr(node.HeldDevice, "tested", lambda self, *_: self._device)
     summary, _ = measure_fleet(tmp_path, monkeypatch, hosts, in_like_containers)
     assert "0 of 2 measured" in summary and "fleet@n2: a card has the same id as one on another node" in summary
     summary, _ = measure_fleet(tmp_path, monkeypatch, hosts, lambda host: machine_with({INTEL: [ARC]}, host))

@@ -7,7 +7,7 @@ from builders import job_on, record_files, request, table
 from conftest import ROOT
 
 from matmark.errors import SettingsError
-from matmark.planning.station import carry_out
+from matmark.planning.held_device import carry_out
 from matmark.records.store import Store
 
 SMALL = {"sizes": "33x17x9", "matrices": "generated:powerlaw:0.001", "precisions": "single"}
@@ -43,9 +43,33 @@ def measured(device, suite, folder, **settings):
     return {each.case.kernel: each for each in Store(folder).read().records}
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize(("library", "precision"), [("torch", "bf16"), ("triton", "fp8")])
+def test_the_examples_that_wrap_a_library_take_its_tensors(gpu, tmp_path, library, precision):
+    pytest.importorskip(library)
+    settings = {"plugins": ROOT / f"examples/{library}_plugin.py", "kernels": library, "sizes": "144x160x176"}
+    found = measured(gpu, "xgemm", tmp_path, **settings, precisions=precision, transposes="NT")[library]
+    assert (found.status, found.facts["arithmetic"]) == ("ok", precision)
+
+
+def test_a_plugin_declares_narrow_types_and_transposes(cpu, tmp_path):
+    options = ', precisions=["int8", "bf16"], transposes="NT"'
+    (tmp_path / "mine.py").write_text(kernel(body="c[:] = a.astype(float) @ b.astype(float)", options=options))
+    settings = {"plugins": "mine.py", "kernels": "mine,numpy", "precisions": "int8,bf16,fp8"}
+    carry_out(job_on(cpu, "xgemm", folder=tmp_path, **SMALL | settings), tmp_path)
+    assert {(each.case.kernel, each.case.precision): each.reason for each in Store(tmp_path).read().records} == {
+        **dict.fromkeys([("mine", "int8"), ("numpy", "int8"), ("numpy", "bf16")], ""),
+        ("mine", "bf16"): "it takes only transposes=NT",
+    }
+
+
 def test_the_examples_run_on_every_back_end(place, tmp_path):
     device, backend = place
-    settings = {"plugins": list(ROOT.glob("examples/*.py")), "kernels": "one*,einsum,longest*", "backend": backend}
+    settings = {
+        "plugins": [ROOT / f"examples/{suite}_plugin.py" for suite in ("gemm", "spmv")],
+        "kernels": "one*,einsum,longest*",
+        "backend": backend,
+    }
     found = measured(device, "xgemm", tmp_path, **settings) | measured(device, "spmv", tmp_path, **settings)
     assert {name: (each.status, each.case.backend) for name, each in found.items()} == {
         "one_thread_each": ("ok", backend),

@@ -20,8 +20,9 @@ from matmark.suites.batched import bench as batched_bench
 from matmark.suites.batched import matmult8
 from matmark.suites.batched.matmult8 import bind_matmult8, from_streams, to_streams
 from matmark.suites.graphs import chain
-from matmark.suites.graphs.bench import GraphsBench
+from matmark.suites.graphs.benchmark import GraphsBenchmark
 from matmark.suites.tensor import launchers as tensor
+from matmark.suites.tensor.tuned import bind_tuned
 
 
 def first_group(suite, device, backend):
@@ -48,12 +49,12 @@ def test_the_tiled_method_runs_everywhere(backend):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("bind", [tensor.bind_naive, tensor.bind_mma, tensor.bind_tuned])
+@pytest.mark.parametrize("bind", [tensor.bind_naive, tensor.bind_mma, bind_tuned])
 @pytest.mark.parametrize("shape", [(256, 256, 64), (768, 512, 448), (2304, 2304, 128)])
 def test_the_tensor_core_kernels_are_exact(gpu, bind, shape):
     """With fewer slices than stages, more than one lap of the ring, and more tiles than multiprocessors."""
     backend = Device(gpu).kernel_backend("cuda")
-    if backend.architecture not in {tensor.bind_mma: range(80, 999), tensor.bind_tuned: [90]}.get(bind, range(70, 999)):
+    if backend.architecture not in {tensor.bind_mma: range(80, 999), bind_tuned: [90]}.get(bind, range(70, 999)):
         pytest.skip("needs another kind of card")
     tensor_product(backend, bind, *shape)
 
@@ -125,7 +126,7 @@ def test_a_wrong_matmult8_is_caught(cpu, monkeypatch, swapped, operands):
 
     case = first_group("batched", cpu, "auto").cases[0]
     monkeypatch.setattr(matmult8, "bind_matmult8", bind)
-    trial = batched_bench.BatchedBench(Device(cpu), 5000).prepare(case)
+    trial = batched_bench.BatchedBenchmark(Device(cpu), 5000).prepare(case)
     with pytest.raises(Wrong, match=operands):
         check_exact(trial)
     with pytest.raises(Wrong):
@@ -149,7 +150,7 @@ def test_a_chain_that_loses_two_links_is_caught(cpu, monkeypatch):
     whole = chain.in_sequence
     monkeypatch.setattr(chain, "in_sequence", lambda *links: whole(links[0], *links[3:]))
     with pytest.raises(Wrong):
-        check_exact(GraphsBench(Device(cpu), 32).prepare(first_group("graphs", cpu, "auto").cases[0]))
+        check_exact(GraphsBenchmark(Device(cpu), 32).prepare(first_group("graphs", cpu, "auto").cases[0]))
 
 
 @pytest.mark.parametrize("has_dot", [False, True])

@@ -11,6 +11,7 @@ from matmark.settings.config_file import read_config, targets_as_written
 from matmark.sparse.locating import Locator
 from matmark.sparse.suitesparse import CHECKSUMS
 from matmark.suites.catalog import SUITES
+from matmark.suites.sizes import Size
 
 
 def resolve(entries, bases):
@@ -37,8 +38,10 @@ def test_the_docs_name_every_setting_and_column():
         ("device", ["0", "CPU"], ["0", "cpu"]),
         ("precisions", "Double,HALF", ["half", "double"]),
         ("modes", ["fast_tf32"], ["FAST_TF32"]),
-        ("sizes", 64, [(64, 64, 64)]),
-        ("sizes", "2X3x4,5", [(2, 3, 4), (5, 5, 5)]),
+        ("sizes", 64, [Size(64, 64, 64)]),
+        ("sizes", "2X3x4,5", [Size(2, 3, 4), Size(5, 5, 5)]),
+        ("sizes", "Auto", []),
+        ("transposes", "tn,nt", ["NT", "TN"]),
         ("kernels", "CSR_*", ["csr_*"]),
         ("matrices", ["a,b.mtx"], ["a,b.mtx"]),
         ("matrices", "a.mtx, b.mtx", ["a.mtx", "b.mtx"]),
@@ -250,7 +253,8 @@ SHAPES = "M,N,K\n128,4096,64\n1,2,3\n"
 )
 def test_shapes_as_a_spreadsheet_saves_them(tmp_path, content, capsys):
     (tmp_path / "shapes.csv").write_bytes(content)
-    assert parse_settings({"sizes": f"8,@{tmp_path}/shapes.csv"}).sizes == [(8, 8, 8), (128, 4096, 64), (1, 2, 3)]
+    sizes = parse_settings({"sizes": f"8,@{tmp_path}/shapes.csv"}).sizes
+    assert [size[:3] for size in sizes] == [(8, 8, 8), (128, 4096, 64), (1, 2, 3)]
     assert re.findall(r"line (\d+) is left out", capsys.readouterr().err) == ["9"] * (b"Total" in content)
 
 

@@ -3,11 +3,11 @@ from builders import BUDGET, as_gpu, job_on, planner, put_entry, record, without
 from pydantic import ValidationError
 
 from matmark.devices.info import Stack
+from matmark.planning.held_device import carry_out
 from matmark.planning.job import Job
 from matmark.planning.measuring import as_record
 from matmark.planning.pending_cases import PendingCases
 from matmark.planning.snakemake_call import Call
-from matmark.planning.station import carry_out
 from matmark.records.case import Case
 from matmark.records.record import Outcome, Timing
 from matmark.records.store import RecordWriter, Store

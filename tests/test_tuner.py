@@ -29,7 +29,7 @@ def entries(path):
 def test_each_way_of_failing_is_recorded_and_passed_over(cpu, tmp_path, monkeypatch):
     """With real workers. Every faulty candidate is faster than the one that is right."""
     sets = [completed(each) for each in (PRESENT, *(SET | {"KWI": value} for value in FAULTS.values()))]
-    monkeypatch.setattr(xgemm, "BENCH", "faulty_tuning:XgemmBench")
+    monkeypatch.setattr(xgemm, "BENCH", "faulty_tuning:XgemmBenchmark")
     monkeypatch.setattr(tuned_kernel, "_SCREENING_BENCH", "faulty_tuning:ScreeningBench")
     monkeypatch.setattr(Lookup, "seeds", lambda *_: sets)
     monkeypatch.setattr(Space, "draws", lambda *_: iter(()))

@@ -12,7 +12,7 @@ from matmark.measure import checks, verify
 from matmark.measure.contents import Answer, contents_of
 from matmark.measure.trial import Operand, Product
 from matmark.measure.values import Values
-from matmark.suites import dense
+from matmark.suites import dense, dense_tables
 
 
 @pytest.fixture(params=["host", "device"])
@@ -66,7 +66,7 @@ def test_a_broken_blas_cannot_serve_as_the_reference():
 
     ones = np.ones((64, 64))
     with pytest.raises(MatmarkError, match="NumPy's own"):
-        dense._product(ones.view(OffByOne), ones)
+        dense_tables._product(ones.view(OffByOne), ones)
 
 
 @pytest.mark.parametrize("fault", [np.nan, np.inf, 1.5])

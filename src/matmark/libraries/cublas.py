@@ -8,9 +8,8 @@ from nvmath.bindings import cublas
 
 from matmark.devices.backend import Backend, Buffer, Launch, require_dtype, upload
 from matmark.devices.info import DeviceInfo
+from matmark.devices.launches import Facts, Reporting
 from matmark.errors import Unsupported
-from matmark.measure.algorithms import Reporting
-from matmark.measure.trial import Facts
 from matmark.records.precision import CUDA_TYPES, PRECISION_OF_DTYPE, PRECISIONS, PrecisionRow, row_of_dtype
 
 WORKSPACE_BYTES = 32 << 20

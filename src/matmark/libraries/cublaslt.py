@@ -10,9 +10,9 @@ from nvmath.bindings import cublasLt as lt
 
 from matmark.devices.backend import Array, Backend, Buffer, require_dtype
 from matmark.devices.info import DeviceInfo
+from matmark.devices.launches import Algorithm, Algorithms
 from matmark.errors import Unsupported
 from matmark.libraries.cublas import computing_row, operation_of
-from matmark.measure.algorithms import Algorithm, Algorithms
 from matmark.records.precision import CUDA_TYPES, PRECISION_OF_DTYPE
 
 _MOST_SUGGESTIONS = 8

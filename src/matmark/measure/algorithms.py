@@ -1,11 +1,11 @@
-"""Launches that have more than one algorithm. Of those that a library suggests, the fastest right one is taken."""
+"""Finds the fastest of the algorithms that a library suggests, among those whose results are right."""
 
 import statistics
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 
-from matmark.devices.backend import Backend, Launch
+from matmark.devices.backend import Backend
+from matmark.devices.launches import Algorithms
 from matmark.errors import Unsupported, Wrong
 from matmark.measure.checks import Checked
 from matmark.measure.clocks import clock_for
@@ -13,33 +13,6 @@ from matmark.measure.trial import Facts, Product
 
 _FINALISTS, _CLOSE, _JITTER_MS = 4, 1.1, 0.002
 _MOST_ROUNDS, _FINAL_MS = 5, 30
-
-
-@dataclass(frozen=True)
-class Reporting:
-    """A launch that chooses its algorithm from the operands, and can say afterwards which it took."""
-
-    launch: Launch
-    facts: Callable[[], Facts]
-
-    def __call__(self) -> None:
-        self.launch()
-
-
-@dataclass(frozen=True)
-class Algorithm:
-    launch: Launch
-    facts: Facts
-
-
-@dataclass(frozen=True)
-class Algorithms:
-    """A launch with alternatives, in the library's order of preference. It is itself the first of them."""
-
-    suggested: Sequence[Algorithm]
-
-    def __call__(self) -> None:
-        self.suggested[0].launch()
 
 
 def _first_time_ms(backend: Backend, exact: Product, timed: Product) -> float:

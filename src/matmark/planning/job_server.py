@@ -42,7 +42,7 @@ def _clients(listener: socket.socket, snakemake_id: int, tasks: Tasks) -> Iterat
             client.send(b"!")
             with Connection(client.detach()) as connection:
                 yield connection
-            until = time.monotonic() + (_IDLE_SECONDS_ON_A_DEVICE if tasks.station else _IDLE_SECONDS)
+            until = time.monotonic() + (_IDLE_SECONDS_ON_A_DEVICE if tasks.held else _IDLE_SECONDS)
         elif time.monotonic() > until or not _is_alive(snakemake_id):
             return
 

@@ -1,4 +1,4 @@
-"""What the rules' scripts have a server do. A device's server holds its station from one task to the next."""
+"""What the rules' scripts have a server do. A device's server holds its held from one task to the next."""
 
 import contextlib
 from importlib import import_module
@@ -8,19 +8,19 @@ from matmark.devices.info import DeviceInfo
 from matmark.locations import RESULTS
 from matmark.measure.progress import Progress
 from matmark.planning import tested_device
+from matmark.planning.held_device import HeldDevice
 from matmark.planning.job import Job
 from matmark.planning.plan import Plan
-from matmark.planning.station import Station
 from matmark.planning.verdict import note_what_is_asked, write_summary
 from matmark.report import building
 
 
 class Tasks(contextlib.ExitStack):
-    station: Station | None = None
+    held: HeldDevice | None = None
 
-    def _held(self, device: DeviceInfo, progress: Progress) -> Station:
-        self.station = self.station or self.enter_context(Station(device, progress.say))
-        return self.station
+    def _held(self, device: DeviceInfo, progress: Progress) -> HeldDevice:
+        self.held = self.held or self.enter_context(HeldDevice(device, progress.say))
+        return self.held
 
     def self_test(self, label: str, plan_json: str, output: str, log: str) -> None:
         plan, progress = Plan.model_validate_json(plan_json), Progress("self_test", Path(log))

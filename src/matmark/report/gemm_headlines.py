@@ -62,7 +62,7 @@ def _routes(routes: list[Record], vendors: list[Record]) -> Lines:
         gain = f", {_rate(best) / _rate(peer):.2f}× {peer.case.kernel}" if peer else ""
         fallback = " (it chose the native product)" * (best.facts.get("algorithm") == "native")
         yield (
-            "routes",
+            "own GEMM",
             f"{best.case.label}: {rate_text(best)}{gain}, at an error of {best.facts['rel_error']:.1e}{fallback}",
         )
 

@@ -20,7 +20,7 @@ _FIRST_TO_GO = (
     "shares",
     "peaks",
     "graphs",
-    "routes",
+    "own GEMM",
     "unsupported",
     "batched",
     "sums",

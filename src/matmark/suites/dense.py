@@ -10,11 +10,12 @@ import numpy as np
 
 from matmark import host_limits
 from matmark.devices.backend import Backend, Buffer, Launch, require_dtype
+from matmark.devices.launches import Algorithms
 from matmark.errors import Skipped, Unsupported
 from matmark.in_blocks import converted
 from matmark.measure import verify
 from matmark.measure.ahead import Steps
-from matmark.measure.algorithms import Algorithms, fastest
+from matmark.measure.algorithms import fastest
 from matmark.measure.contents import Answer
 from matmark.measure.trial import SEED, SIGNS, TIMED, Facts, Operand, Product, Trial
 from matmark.measure.values import Values

@@ -15,7 +15,7 @@ from matmark.locations import WORKFLOW_ROOT
 from matmark.measure.group import Group
 from matmark.plugin.declared import PluginKernel
 from matmark.records.case import Case, Problem, Scalar
-from matmark.records.precision import Precision
+from matmark.records.precision import PRECISIONS, Precision
 from matmark.records.record import Record
 from matmark.suites.request import Request
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 Jobs = dict[tuple[str, ...], Request]  # by the values of the rule's wildcards that follow the device
 START_SECONDS, BASE_BYTES = 20, 2 << 30  # of any job
+_DISTINCT_ELEMENTS, _KERNELS_OF_A_JOB = 521 * 523, 5
 _REFERENCE_FLOPS_PER_SECOND = 5e9  # two slow cores, and several host products for each case
 
 
@@ -103,5 +104,15 @@ class DenseSuite(Suite):
         # Eleven launches on a device as slow as the host, unless case_seconds would skip the case.
         launches = sum(min(request.budget.case_seconds, 11 * seconds) for seconds in on_host)
         sampling = len(on_host) * (2 + 2 * request.budget.sample_seconds) + request.sustain_seconds
-        seconds = sum(on_host) + max(2, len(self.wanted_kernels(request))) * (launches + sampling)
-        return START_SECONDS + seconds, BASE_BYTES + 48 * max(m * k + k * n + m * n for m, n, k in sizes)
+        kernels = sum(
+            not set(kernel.precisions).isdisjoint(request.precisions) for kernel in self.wanted_kernels(request)
+        )
+        # The host itself multiplies only some rows and columns, a few times.
+        answers = sum(
+            min(seconds, 8 * _DISTINCT_ELEMENTS * k / _REFERENCE_FLOPS_PER_SECOND)
+            for seconds, (*_, k) in zip(on_host, sizes, strict=True)
+        )
+        value_bytes = max(PRECISIONS[precision].value_bytes for precision in request.precisions)
+        operand_bytes = value_bytes * max(m * k + k * n + m * n for m, n, k in sizes)
+        seconds = answers + min(max(2, kernels), _KERNELS_OF_A_JOB + len(request.plugins)) * (launches + sampling)
+        return START_SECONDS + seconds, BASE_BYTES + 6 * operand_bytes

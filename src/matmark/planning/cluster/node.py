@@ -10,7 +10,7 @@ from matmark.measure.progress import Progress
 from matmark.planning import stored_cards
 from matmark.planning.cluster.allocation import Allocation
 from matmark.planning.cluster.target import ClusterTarget
-from matmark.planning.station import Station
+from matmark.planning.held_device import HeldDevice
 from matmark.records.store import Store
 
 
@@ -50,9 +50,9 @@ def work_through(allocation: Allocation, results: Path, log: Path | None = None)
     if len(devices) < target.cards:
         problems.append(f"only {len(devices)} of its {target.cards} GPUs answer; check `nvidia-smi` there")
     for number, device in enumerate(devices):
-        with Station(device, Progress("self_test", log).say) as station:
+        with HeldDevice(device, Progress("self_test", log).say) as held:
             try:
-                ready = station.tested(("cuda", "opencl"), target.placed(allocation.jobs, [device]), results)
+                ready = held.tested(("cuda", "opencl"), target.placed(allocation.jobs, [device]), results)
                 if ready.kind == "gpu" and device.has("opencl") and not (ready.has("opencl") or ready.has("cuda")):
                     raise DeviceError(ready.stacks["opencl"].problem)
                 devices[number] = ready
@@ -61,5 +61,5 @@ def work_through(allocation: Allocation, results: Path, log: Path | None = None)
                 problems.append(f"{device.pci}: {error}".removeprefix(": "))
                 continue
             for job in target.placed(allocation.jobs, [ready]):
-                station.carry_out(job, results, log)
+                held.carry_out(job, results, log)
     return problems

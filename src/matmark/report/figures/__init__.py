@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matmark.host_limits import usable_cores
 from matmark.report.captions import CAPTIONS
 from matmark.report.figures import dense, relative, reproductions, roofline, samples, shapes, spmv, style, tuning
-from matmark.report.figures.sheet import Sheet
+from matmark.report.figures.chart import Sheet
 from matmark.report.tables import write_csv
 from matmark.report.view import View
 

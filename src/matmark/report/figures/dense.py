@@ -12,7 +12,7 @@ from matmark.records.case import size_label
 from matmark.records.precision import MODES
 from matmark.report.arithmetic import other_arithmetic_notes
 from matmark.report.figures import plots, style
-from matmark.report.figures.sheet import Chart, Panels
+from matmark.report.figures.chart import Chart, Panels
 from matmark.report.view import View
 
 _RATES = ("m", "n", "k", "transposes", "operands", "gflops", *plots.TIME_COLUMNS, "arithmetic")

@@ -7,7 +7,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 
 from matmark.report.figures import plots, style
-from matmark.report.figures.sheet import Chart, Panels
+from matmark.report.figures.chart import Chart, Panels
 from matmark.report.figures.spmv import COLUMNS
 from matmark.report.speedups import leading_kernels, speedups_of
 from matmark.report.view import View

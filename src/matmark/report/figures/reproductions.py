@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matmark.records.rates import significant
 from matmark.report import published
 from matmark.report.figures import plots
-from matmark.report.figures.sheet import Chart, Panels
+from matmark.report.figures.chart import Chart, Panels
 from matmark.report.view import View
 from matmark.report.words import listed
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matmark.records.precision import PRECISIONS
 from matmark.records.rates import significant
 from matmark.report.figures import plots, style
-from matmark.report.figures.sheet import Chart, Panels
+from matmark.report.figures.chart import Chart, Panels
 from matmark.report.view import View
 
 _LEAST_WORK = 256**3  # a smaller product only shows what a launch costs

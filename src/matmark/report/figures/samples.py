@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from matmark.report.figures import plots
-from matmark.report.figures.sheet import Chart, Panels
+from matmark.report.figures.chart import Chart, Panels
 from matmark.report.view import View
 
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from matmark.records.rates import significant
 from matmark.report.figures import plots, style
-from matmark.report.figures.sheet import Chart, Panels
+from matmark.report.figures.chart import Chart, Panels
 from matmark.report.peaks import Peaks, least_bytes
 from matmark.report.shape_sets import by_set
 from matmark.report.tables import natural_order

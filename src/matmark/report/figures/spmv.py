@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matmark.records.record import PUBLISHED_RUN
 from matmark.report.cusp_log import kernel_rank
 from matmark.report.figures import plots
-from matmark.report.figures.sheet import Chart, Panels
+from matmark.report.figures.chart import Chart, Panels
 from matmark.report.published import STAND_IN
 from matmark.report.series import is_shipped
 from matmark.report.view import View

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from matmark.records.record import OUT_OF_TIME
 from matmark.report.figures import plots, style
-from matmark.report.figures.sheet import Chart, Panels
+from matmark.report.figures.chart import Chart, Panels
 from matmark.report.view import View
 
 _SEARCH = ["series", "precision", "kernel", "size_class"]

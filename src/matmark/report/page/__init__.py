@@ -10,7 +10,7 @@ import jinja2
 from matmark import __version__
 from matmark.locations import PAGE
 from matmark.report.captions import CAPTIONS
-from matmark.report.figures.sheet import Sheet
+from matmark.report.figures.chart import Sheet
 from matmark.report.page import content
 from matmark.report.paper.table import PaperTable
 from matmark.report.published import headline_ratios

@@ -24,7 +24,7 @@ class Batched(Suite):
     def groups(self, request: Request, device: DeviceInfo) -> list[Group]:
         return [
             Group(
-                bench="matmark.suites.batched.bench:BatchedBench",
+                bench="matmark.suites.batched.benchmark:BatchedBenchmark",
                 operands={"batch": size**2},
                 cases=self.cases(request, device, "single", {"batch": size**2, "passes": 1}),
             )

@@ -96,7 +96,9 @@ class Gemm(DenseSuite):
                 if problem == problems[-1] and request.sustain_seconds:
                     cases = [case.model_copy(update={"sustain_seconds": request.sustain_seconds}) for case in cases]
                 operands = {**problem, "dtype": row.dtype}
-                groups.append(Group(bench="matmark.suites.gemm.bench:GemmBench", operands=operands, cases=cases))
+                groups.append(
+                    Group(bench="matmark.suites.gemm.benchmark:GemmBenchmark", operands=operands, cases=cases)
+                )
         return groups
 
 

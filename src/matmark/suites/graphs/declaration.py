@@ -20,7 +20,7 @@ class Graphs(Suite):
     def groups(self, request: Request, device: DeviceInfo) -> list[Group]:
         return [
             Group(
-                bench="matmark.suites.graphs.bench:GraphsBench",
+                bench="matmark.suites.graphs.benchmark:GraphsBenchmark",
                 operands={"chain": chain},
                 cases=self.cases(request, device, "single", {"chain": chain}),
             )

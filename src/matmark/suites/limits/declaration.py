@@ -37,7 +37,7 @@ class Limits(Suite):
             for kernel in self.wanted_kernels(request)
             for precision in precisions.get(kernel.name, kernel.precisions)
         ]
-        return [Group(bench="matmark.suites.limits.bench:LimitsBench", cases=[case]) for case in cases]
+        return [Group(bench="matmark.suites.limits.benchmark:LimitsBenchmark", cases=[case]) for case in cases]
 
 
 SUITE = Limits()

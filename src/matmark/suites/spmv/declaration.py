@@ -111,7 +111,7 @@ class Spmv(Suite):
         cache: dict[str, Scalar] = {"cache": str(request.cache / "parsed"), "cache_bytes": int(1e9 * request.cache_gb)}
         source: dict[str, Scalar] = {"source": matrix.source, "sha256": matrix.sha256, "tiled": matrix.tiled}
         return Group(
-            bench="matmark.suites.spmv.bench:SpmvBench",
+            bench="matmark.suites.spmv.benchmark:SpmvBenchmark",
             operands={**source, **cache, **request.plugin_operands},
             input_bytes=matrix.size_bytes,
             cases=[case.model_copy(update={"origin": origin}) for case in cases],

@@ -38,7 +38,7 @@ class Tensor(Suite):
         sample = request.narrowed(sizes=[Size(side, side, side) for side in _SIZES[device.kind]], transposes=["NN"])
         return [
             Group(
-                bench="matmark.suites.tensor.bench:TensorBench",
+                bench="matmark.suites.tensor.benchmark:TensorBenchmark",
                 operands={**problem, "dtype": PRECISIONS[precision].dtype},
                 cases=self.cases(request, device, precision, problem),
             )

@@ -17,7 +17,7 @@ from matmark.tuning.lookup import Lookup
 from matmark.tuning.size_classes import size_class
 
 OWN, STOCK, TUNED_PEER = "xgemm", "clblast", "clblast_tuned"
-BENCH = "matmark.suites.xgemm.bench:XgemmBench"
+BENCH = "matmark.suites.xgemm.benchmark:XgemmBenchmark"
 _IRIS_PRO_WORK = 1024**3  # the size at which CLBlast tunes
 _XGEMM = Kernel(name=OWN, launcher="matmark.suites.xgemm.launcher:bind_xgemm", backend="opencl")
 _CLBLAST = Kernel(

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 from matmark.devices.backend import Buffer, Launch
 from matmark.devices.cuda_graph import ConditionalGraph
+from matmark.devices.launches import Reporting
 from matmark.kernels.program import in_sequence
 from matmark.kernels.tensor_cores import require_architecture
 from matmark.libraries import cublas
-from matmark.measure.algorithms import Reporting
 from matmark.suites.gemm.emulated.steps import NATIVE, Emulation, options_for
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from matmark.suites.gemm.arithmetic import Probe
 from matmark.suites.xgemm.declaration import SUITE, TUNED_PEER
 
 
-class XgemmBench:
+class XgemmBenchmark:
     def __init__(
         self,
         device: Device,

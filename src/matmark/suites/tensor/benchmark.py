@@ -12,7 +12,7 @@ from matmark.suites.dense import DenseProblem
 from matmark.suites.tensor.declaration import SUITE
 
 
-class TensorBench:
+class TensorBenchmark:
     def __init__(
         self, device: Device, m: int, n: int, k: int, dtype: str = "float16", operands: str = "report"
     ) -> None:

@@ -21,7 +21,7 @@ _GPU_BYTES, _CPU_BYTES = 1 << 30, 1 << 28  # far larger than any cache
 _TABLE = 17, 1 << 16  # a prime number of rows, so that a misplaced block shows
 
 
-class LimitsBench:
+class LimitsBenchmark:
     def __init__(self, device: Device) -> None:
         self.facts: Facts = {}
         self._device = device

@@ -25,7 +25,7 @@ _AHEAD_SECONDS = 60
 _MOST_COMPILERS, _BYTES_FOR_A_COMPILER = 8, 2 << 30
 
 
-class Station:
+class HeldDevice:
     def __init__(self, device: DeviceInfo, say: Callable[[str], None]) -> None:
         """Waits until no other run holds the device."""
         self._device, self._held = device, contextlib.ExitStack()
@@ -88,5 +88,5 @@ class Station:
 
 def carry_out(job: PlacedJob, results: Path, log: Path | None = None) -> None:
     """A job on its own."""
-    with Station(job.device, Progress(job.suite, log).say) as station:
-        station.carry_out(job, results, log)
+    with HeldDevice(job.device, Progress(job.suite, log).say) as held:
+        held.carry_out(job, results, log)

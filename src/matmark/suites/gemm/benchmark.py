@@ -7,9 +7,9 @@ from typing import Any, cast
 
 from matmark.devices.backend import Buffer, Launch
 from matmark.devices.device import Device
+from matmark.devices.launches import Reporting
 from matmark.errors import Wrong
 from matmark.measure.ahead import Steps
-from matmark.measure.algorithms import Reporting
 from matmark.measure.checks import Checked
 from matmark.measure.contents import on_device
 from matmark.measure.group import Group
@@ -30,7 +30,7 @@ _INPUT_ROUNDOFF = {
 }
 
 
-class GemmBench:
+class GemmBenchmark:
     def __init__(
         self, device: Device, m: int, n: int, k: int, dtype: str, transposes: str = "NN", operands: str = "report"
     ) -> None:

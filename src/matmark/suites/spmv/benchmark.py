@@ -58,7 +58,7 @@ class _OnBackend:
         return Product(name, launch, [x], y, given.y.whatever_the_launches)
 
 
-class SpmvBench:
+class SpmvBenchmark:
     def __init__(
         self, device: Device, source: str, sha256: str, tiled: bool, cache: str, cache_bytes: int, plugins: str = ""
     ) -> None:

@@ -17,7 +17,7 @@ _PERIOD = 4099  # operands repeat, which makes checking quick; a prime, so that 
 _FLOPS, _BYTES = 2 * 8**3, 3 * 64 * 4  # of one product
 
 
-class BatchedBench:
+class BatchedBenchmark:
     def __init__(self, device: Device, batch: int) -> None:
         self.facts: Facts = {}
         self._device, self._batch = device, batch

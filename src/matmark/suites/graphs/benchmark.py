@@ -26,7 +26,7 @@ def _facts_of(graph: int) -> Facts:
     return {"nodes": len(nodes), "graph": json.dumps({"nodes": nodes, "edges": edges}, separators=(",", ":"))}
 
 
-class GraphsBench:
+class GraphsBenchmark:
     def __init__(self, device: Device, chain: int) -> None:
         self.facts: Facts = {}
         self._device, self._length = device, chain
