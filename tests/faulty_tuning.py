@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 
-from matmark.suites.xgemm import bench
+from matmark.suites.xgemm import benchmark
 from matmark.suites.xgemm.declaration import SUITE
 from matmark.suites.xgemm.launcher import bind_xgemm
 from matmark.tuning import screening
@@ -63,4 +63,4 @@ def faulty_binder(device, case, _plugins=""):
 if os.environ.get("PYOPENCL_NO_CACHE"):  # only in a worker
     SUITE.bind = faulty_binder
 
-XgemmBenchmark, ScreeningBench = bench.XgemmBenchmark, screening.ScreeningBench
+XgemmBenchmark, ScreeningBench = benchmark.XgemmBenchmark, screening.ScreeningBench

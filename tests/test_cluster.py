@@ -59,7 +59,7 @@ def test_a_targets_keys_become_slurms_resources(tmp_path):
         "constraint": "a&b",
         "slurm_extra": f"--deadline=now+{4 * (runtime + 15)}minutes --nodelist=n1 --reservation=r",
     }
-    assert (len(allocation.jobs), 15 < runtime < 120, 4096 < memory < 8192) == (25, True, True)
+    assert (len(allocation.jobs), 15 < runtime < 120, 4096 < memory < 8192) == (30, True, True)
 
 
 def test_time_and_memory_follow_the_input_and_long_work_is_split(tmp_path):

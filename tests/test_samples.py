@@ -16,7 +16,7 @@ from matmark.records.case import Case
 from matmark.records.record import Card
 from matmark.report.graph_drawings import write_graphs
 from matmark.report.sample_texts import tensor_report
-from matmark.suites.batched import bench as batched_bench
+from matmark.suites.batched import benchmark as batched_bench
 from matmark.suites.batched import matmult8
 from matmark.suites.batched.matmult8 import bind_matmult8, from_streams, to_streams
 from matmark.suites.graphs import chain

@@ -32,7 +32,7 @@ def _connected(address: Path) -> Connection:
         client.connect(str(address))
         socket.send_fds(client, [b"?"], [sys.stderr.fileno()])
         if not client.recv(1):
-            raise ConnectionResetError("the server has ended")
+            raise ConnectionResetError("the process that measures for this run has ended")
         return Connection(client.detach())
 
 

@@ -93,7 +93,7 @@ def launcher_of(kernel: PluginKernel, backend: Backend, precision: Precision) ->
     file, folder = kernel.file, kernel.file.parent
     function = next((function for loaded, function in load(file) if loaded == kernel), None)
     if function is None:
-        raise MatmarkError(f"{file.name}, or what it declares, is not as it was when the run began; run again")
+        raise MatmarkError(f"{file.name}, or a file that it declares, changed after the run began; run again")
 
     def bind(*operands: object) -> Launch:
         device = PluginDevice(backend, kernel, PRECISIONS[precision].dtype)

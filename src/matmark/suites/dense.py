@@ -68,7 +68,7 @@ class DenseProblem:
     def require_room(self, backend: Backend, results: int = 1) -> None:
         require_dtype(backend, self.dtypes[0] if self.dtypes[0].itemsize == 1 else self.dtype)
         if self.dtype == np.float16 and self.shapes[0][1] > (longest := dense_tables.longest_exact_sum(self.dtype)):
-            raise Unsupported(f"float16 cannot hold sums of more than {longest:,.0f} terms; choose a smaller K")
+            raise Unsupported(f"half cannot hold sums of more than {longest:,.0f} terms; choose a smaller K")
         if self.dtype.kind == "i" and (self._operands == "report" or self.beta % 1):
             raise Unsupported("integers cannot hold the report's values, or its beta of 0.5; use operands=normal")
         (*inputs, result), tables = self._bytes(self.shapes), _TABLE_COPIES * sum(self._bytes(self.table_shapes))

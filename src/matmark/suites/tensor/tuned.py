@@ -24,7 +24,7 @@ _COPY_GROUP, _COPY_ITEMS, _MOST_COPY_ROWS = 256, 8, 65535
 def bind_tuned(backend: "CudaBackend", a: Buffer, b: Buffer, c: Buffer, alpha: float = 1, beta: float = 0) -> Launch:
     tensor_cores.require_architecture(backend, backend.architecture == tensor_cores.HOPPER, "9.0 (Hopper)")
     if (alpha, beta) != (1, 0):
-        raise Unsupported("it has no alpha and beta; use operands=normal")
+        raise Unsupported("it has no beta, which the report's operands need; use operands=normal")
     (m, k), n, across = a.shape, b.shape[1], (a.is_transposed, not b.is_transposed)
     cluster = 2 if m > 128 else 1
     defines = tensor_cores.wgmma_defines(a.dtype.name, across=across) | tensor_cores.ring_defines(
