@@ -165,6 +165,26 @@ def test_an_odd_shape_of_several_tiles_is_at_least_as_accurate_as_numpy(multiply
     assert np.linalg.norm(found - wanted) <= np.linalg.norm(a @ b - wanted)
 
 
+@pytest.mark.parametrize("large", [1, 170, 1100, 3000])
+@pytest.mark.parametrize("tail", [-51, -55, -59])
+def test_roundings_that_all_go_one_way_stay_within_the_stated_bound(cpu, monkeypatch, large, tail):
+    monkeypatch.setattr(steps, "_MANY_ELEMENTS", 0)
+    a, b = np.full((1, 4096), 0.99 * 2.0**tail), np.ones((4096, 1))
+    a[:, -large:] = 1
+    found, algorithm = emulated_gemm(a, b, device="cpu", return_algorithm=True)
+    assert algorithm == ("native" if large < 1024 else "14 moduli")
+    assert errors(found, a, b).max() <= 3.4 * 64 + 2
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape"), [(np.float64, (10**6, 1, 1)), (np.float32, (4, 4, 2**15)), (np.float32, (9, 9, 255))]
+)
+def test_shapes_that_would_waste_memory_or_accuracy_take_the_native_product(cpu, dtype, shape):
+    a, b = operands(dtype, *shape)
+    found, algorithm = emulated_gemm(a, b, device="cpu", return_algorithm=True)
+    assert algorithm == "native" and np.array_equal(found, a @ b)
+
+
 def test_uneven_operands_take_more_moduli(multiply):
     a, b = operands(np.float64)
     found, algorithm = multiply(a := a * graded(300, 4), b := b / graded(300, 4)[:, None])
@@ -187,6 +207,8 @@ def test_the_function_takes_lists_and_empty_matrices_and_names_what_does_not_fit
     assert emulated_gemm(np.ones((2, 0)), np.ones((0, 1)), device="cpu").tolist() == [[0], [0]]
     with pytest.raises(MatrixError, match="a has 2 columns, but b has 1 rows"):
         emulated_gemm([[1, 2]], [[3]], device="cpu")
+    with pytest.raises(MatrixError, match="real numbers, not None"):
+        emulated_gemm([[1]], [[3]], alpha=None, device="cpu")
 
 
 @pytest.mark.gpu

@@ -149,6 +149,17 @@ def test_the_probe_counts_the_accumulators_bits(host, precision, bits, shape, la
     assert Probe(problem).accumulator_bits(host, launch) == bits
 
 
+def test_the_probe_sees_whether_short_sums_are_widened_now_and_then(host):
+    def promoting(a, b):
+        parts = (summing_in(14)(a[:, first : first + 128], b[first : first + 128]) for first in range(0, len(b), 128))
+        return sum(part.astype(np.float32) for part in parts)
+
+    problem = problem_of("fp8", (32, 32, 1024), "NT")
+    for product, promoted in ((promoting, 24), (summing_in(14), 14)):
+        facts = Probe(problem).facts(host, in_double(product)(*problem.matrices(host), 1, 0))
+        assert facts == {"arithmetic": "fp8", "accumulator_bits": 14, "promoted_bits": promoted}
+
+
 def test_the_probe_does_not_guess_at_sums(host):
     for precision, shape in (("single", (9, 9, 4)), ("single", (9, 9, 64)), ("int8", (9, 9, 64))):
         problem = problem_of(precision, shape)

@@ -54,7 +54,9 @@ def test_the_examples_that_wrap_a_library_take_its_tensors(gpu, tmp_path, librar
 
 def test_a_plugin_declares_narrow_types_and_transposes(cpu, tmp_path):
     options = ', precisions=["int8", "bf16"], transposes="NT"'
-    (tmp_path / "mine.py").write_text("from matmark import plugin\n" + kernel(body="c[:] = a.astype(float) @ b.astype(float)", options=options))
+    (tmp_path / "mine.py").write_text(
+        "from matmark import plugin\n" + kernel(body="c[:] = a.astype(float) @ b.astype(float)", options=options)
+    )
     settings = {"plugins": "mine.py", "kernels": "mine,numpy", "precisions": "int8,bf16,fp8"}
     carry_out(job_on(cpu, "xgemm", folder=tmp_path, **SMALL | settings), tmp_path)
     assert {(each.case.kernel, each.case.precision): each.reason for each in Store(tmp_path).read().records} == {

@@ -10,7 +10,9 @@ from matmark.devices.info import Stack
 from matmark.errors import SettingsError
 from matmark.records.case import Case
 from matmark.report import tables
+from matmark.report.headlines import headlines
 from matmark.report.selection import Selection
+from matmark.report.shape_sets import by_set
 from matmark.report.speedups import speedups_of
 from matmark.report.view import View
 from matmark.settings import parse_settings
@@ -95,6 +97,34 @@ def test_a_skinny_product_is_judged_by_bandwidth_and_a_square_one_by_the_tensor_
     assert pd.isna(rows.loc[("half", 1000), "peak_share"])
 
 
+def test_a_square_of_another_call_is_no_part_of_a_set_and_shapes_without_a_time_are_counted():
+    llama = [gemm("bf16", size[:3], 1.0, transposes="NT", operands="normal") for size in named_sets()["llama"]]
+    llama[0] = llama[0].model_copy(update={"status": "unsupported", "timing": None})
+    squares = [
+        gemm("bf16", (8192,) * 3, 0.1, operands="normal"),
+        gemm("fp8", (8192,) * 3, 0.1, transposes="NT", operands="normal"),
+    ]
+    assert list(by_set([*llama, *squares])) == [("set:llama", llama)]
+    assert "on 119 of 120 shapes" in dict(headlines([*llama, *squares], llama[0].card))["shapes"]
+
+
+def test_an_emulation_has_no_share_of_a_roof_that_it_does_not_use():
+    native = gemm("single", (1000,) * 3, 1.0)
+    case = native.case.model_copy(update={"kernel": "emulated_single", "problem": native.case.problem | {"mode": ""}})
+    limits = limit("read", "single", bytes=10**9), limit("fma", "single", flops=10**10)
+    rows = tables.table([*limits, native, native.model_copy(update={"case": case})], "gemm")
+    assert rows["peak_share"].isna().tolist() == [False, True]
+
+
+def test_a_plugin_with_short_sums_is_named_so():
+    peer, mine = (gemm("bf16", (8, 8, 8), 1.0, kernel, "xgemm", operands="normal") for kernel in ("cublas", "mine"))
+    mine = mine.model_copy(
+        update={"case": mine.case.model_copy(update={"plugin": "a.py"}), "facts": mine.facts | {"accumulator_bits": 8}}
+    )
+    assert "with sums of only 8 bits" in dict(headlines([peer, mine], peer.card))["plugin"]
+    assert speedups_of(View([peer, mine], Selection()), "xgemm")["name"].tolist() == ["mine (8-bit sums)"]
+
+
 def test_a_speed_up_is_over_the_faster_library_on_the_same_operands():
     times = {
         ("cublas", "normal"): 3.0,
@@ -116,6 +146,7 @@ def test_one_command_turns_a_file_of_shapes_into_a_table_and_a_figure(cpu, snake
         "--config",
         "suites=gemm",
         "precisions=bf16",
+        "kernels=numpy",
         "sizes=@shapes.csv",
         "figure_runs=local",
         "sustain_seconds=0",

@@ -9,14 +9,17 @@ import numpy as np
 from matmark.devices.backend import Buffer, KernelBackend, upload
 from matmark.errors import MatrixError
 from matmark.kernels.tensor_cores import require_architecture
-from matmark.products import dense_operands, opened
+from matmark.products import chosen_device, dense_operands, opened
 from matmark.suites.gemm.emulated.steps import NATIVE, Emulation, options_for
 
 
 def _emulate(backend: KernelBackend, a: Buffer, b: Buffer, c: Buffer, alpha: float, beta: float) -> str:
     if backend.name == "cuda":
         require_architecture(cast(Any, backend), backend.traits.ptx >= 80, "8.0 or later")
-    emulation = Emulation(backend, a, b, c, alpha, beta)
+    try:
+        emulation = Emulation(backend, a, b, c, alpha, beta)
+    except MemoryError:
+        return NATIVE
     emulation.bind_guard()()
     emulation.compute()
     backend.synchronize()
@@ -34,7 +37,7 @@ def emulated_gemm(
 ) -> Any:
     """`alpha * a @ b + beta * c` as a new array, from INT8 products for doubles and FP16 products for floats.
 
-    Where that would be less accurate than the native product, the native one runs. With `return_algorithm`, the
+    On operands for which that would be inaccurate, the native product runs. With `return_algorithm`, the
     result comes with "14 moduli", "2 halves", "native" or the like. CuPy arrays stay on their own card, and others
     go to `device`. With beta 0, c's values are not read.
     """
@@ -47,6 +50,8 @@ def emulated_gemm(
     )
     if len({each.device.id for each in on_card}) > 1:
         raise MatrixError("the CuPy arrays must be on one card")
+    if not on_card:
+        chosen_device(str(device))  # a wrong one is an error even where it is not needed
     with on_card[0].device if on_card else contextlib.nullcontext():
         a, b, *old = (arrays.asarray(each, dtype, order="C") for each in operands[: 3 if beta else 2])
         (m, k), n, algorithm = a.shape, b.shape[1], NATIVE

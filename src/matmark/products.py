@@ -82,7 +82,7 @@ def spmv(a: Any, x: ArrayLike, kernel: str = "auto", device: int | str = 0, back
 
 def dense_operands(a: Any, b: Any, c: Any, alpha: float, beta: float, arrays: Any = np) -> list[Array]:
     """Checked, as arrays of NumPy or of a module like it."""
-    operands = [arrays.asarray(each) for each in (a, b, c) if each is not None]
+    operands = [arrays.asarray(each) for each in (a, b, c)[: 2 if c is None else 3]]
     for name, each in zip("abc", operands, strict=False):
         if each.ndim != 2 or each.dtype.kind not in "biuf":
             raise MatrixError(f"{name} must be a dense matrix of real numbers, not {each.dtype}{each.shape}")
@@ -93,8 +93,8 @@ def dense_operands(a: Any, b: Any, c: Any, alpha: float, beta: float, arrays: An
         raise MatrixError(f"c must have the product's shape {(m, n)}, not {operands[2].shape}")
     if max(m * n, m * k, k * n) > LARGEST_INDEX:
         raise MatrixError(f"a matrix can have at most {LARGEST_INDEX:,} elements")
-    if np.iscomplexobj([alpha, beta]):
-        raise MatrixError("alpha and beta must be real")
+    if any(np.ndim(each) or np.asarray(each).dtype.kind not in "biuf" for each in (alpha, beta)):
+        raise MatrixError(f"alpha and beta must be real numbers, not {alpha!r} and {beta!r}")
     if beta != 0 and c is None:
         raise MatrixError("a beta other than 0 needs c")
     return operands

@@ -125,14 +125,16 @@ class Planner:
 
     def add(self, suites: Iterable[str]) -> Plan:
         suites = set(suites) & (SUITES.keys() & self._call.until or SUITES.keys()) - set(self._call.omitted)
-        suites |= {name for suite in suites for name in SUITES[suite].also_needs(self._request)} - set(
-            self._call.omitted
-        )
+        needed = {name for suite in suites for name in SUITES[suite].also_needs(self._request)}
+        suites |= needed - set(self._call.omitted)
         wanted = {name for suite in suites for name in (suite, SUITES[suite].after)} - set(self.plan.suites)
         jobs, known_notes = [], len(self.plan.notes)
         for suite in (suite for name, suite in SUITES.items() if name in wanted):
             self.plan.suites.append(suite.name)
-            if suite.wanted_kernels(request := self.request_for(suite.name)):
+            request = self.request_for(suite.name)
+            if suite.name in needed and not suite.wanted_kernels(request):  # `kernels` was meant for another suite
+                request = request.narrowed(kernels=["*"])
+            if suite.wanted_kernels(request):
                 parts = suite.jobs(request).items()
                 jobs += [Job(run=self.plan.run, suite=suite.name, wildcards=key, request=part) for key, part in parts]
         if jobs:

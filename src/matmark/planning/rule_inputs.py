@@ -137,7 +137,9 @@ class RuleInputs:
     def all_measured(self, _wildcards: Any) -> list[str]:
         """The receipts that the targets have asked for. There are none unless one of them measures."""
         if self._expects_cases and not self.plan.cluster_jobs and not any(job.groups() for job in self.plan.jobs):
-            raise SettingsError("nothing to measure: `suites`, `kernels`, `precisions` and `modes` share no case")
+            raise SettingsError(
+                "nothing to measure: `suites`, `kernels`, `precisions`, `modes` and `operands` share no case"
+            )
         if not freshness.is_fresh(self._store, "figures", self.selection()):
             check_selection(self.settings.selection, self._store, self.plan)
         if self.is_module and not self.plan.suites:

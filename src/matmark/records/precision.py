@@ -67,6 +67,7 @@ PRECISIONS = {
     ),
 }  # fmt: skip
 PLAIN_PRECISIONS = [name for name, row in PRECISIONS.items() if not row.widened]  # which a kernel can calculate in
+SIGNIFICAND_BITS = {"float16": 11, "float32": 24, "float64": 53}
 CUDA_TYPES = {"int32": 10} | {row.dtype: row.cuda_type for row in PRECISIONS.values()}
 VALUE_BYTES = {"int32": 4} | {row.dtype: row.value_bytes for row in PRECISIONS.values()}
 MODES = tuple(dict.fromkeys(mode for row in PRECISIONS.values() for mode in row.cublas_modes))

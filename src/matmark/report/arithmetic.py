@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from matmark.records.precision import PRECISIONS
+from matmark.records.precision import PRECISIONS, SIGNIFICAND_BITS
 from matmark.records.record import Outcome
 from matmark.report.words import listed
 from matmark.suites.catalog import SUITES
@@ -17,6 +17,18 @@ _OF_ROUTE = {kernel.name: kernel.narrows_to for kernel in SUITES["gemm"].kernels
 
 def named_arithmetic_of(precision: str, mode: str) -> str:
     return _OF_MODE.get(mode) or PRECISIONS[precision].arithmetic
+
+
+def sum_bits_of(precision: str) -> int:
+    return SIGNIFICAND_BITS.get(PRECISIONS[precision].accumulator, 0)
+
+
+def short_sums(outcome: Outcome) -> str:
+    """Empty unless its sums keep fewer bits than the precision's accumulator has."""
+    bits, promoted = (outcome.facts.get(name) for name in ("accumulator_bits", "promoted_bits"))
+    if not bits or int(bits) >= sum_bits_of(outcome.case.precision):
+        return ""
+    return f"{bits} bits" + (f" ({promoted} between distant terms)" if promoted and promoted != bits else "")
 
 
 def named_arithmetic(outcome: Outcome) -> str:

@@ -8,8 +8,9 @@ CAPTIONS = {
     "a5000": "The A5000 report's experiment: the vendor's GEMM in each precision and math mode. PEDANTIC switches "
     f"tensor cores off, and a FAST mode permits a narrower format. {_WARM}",
     "pwtk": f"CUSP's twelve SpMV kernels in double, in the order of the logs. {_REFUSED} {_WARM}",
-    "gemm": "The vendor's GEMM (the faster of cuBLAS and cuBLASLt, or on a CPU NumPy) against size, with a panel for "
-    f"each card and kind of operands. Cards within 20 times of each other share a scale. {_COLD_OR_WARM}",
+    "gemm": "The vendor's GEMM (cuBLAS, or cuBLASLt if that ran and was faster; on a CPU, NumPy) against size, "
+    "with a panel for each card and kind of operands. Cards within 20 times of each other share a scale. "
+    f"{_COLD_OR_WARM}",
     "gemm-error": "Speed against relative error at the largest size that most cases share. A marker's shape is the "
     "input format that probing found. Inputs are rounded to their precision beforehand, so that rounding is no part "
     "of the error. int8 is exact, and is left out.",

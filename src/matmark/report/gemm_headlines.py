@@ -4,16 +4,15 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterator
 
-from matmark.records.precision import PRECISIONS, precision_rank
+from matmark.records.precision import PRECISIONS
 from matmark.records.rates import flops_text, rate_text
 from matmark.records.record import Card, Record
-from matmark.report.arithmetic import named_arithmetic, other_arithmetic
+from matmark.report.arithmetic import named_arithmetic, other_arithmetic, short_sums
 from matmark.report.peaks import Peaks
 from matmark.report.shape_sets import by_set
 from matmark.report.words import sustained_text
 
 Lines = Iterator[tuple[str, str]]
-_FLOAT_BITS = 24
 
 
 def _rate(record: Record) -> float:
@@ -35,61 +34,60 @@ def _vendors(records: list[Record], card: Card) -> Lines:
 
 
 def _shapes(records: list[Record], peaks: Peaks) -> Lines:
-    """Each shape counts once, with its faster library. Squares alone are no list of shapes."""
-    records = sorted(records, key=lambda each: precision_rank(each.case.precision))
-    for name, members in by_set([each for each in records if each.case.problem["mode"] == "NORMAL"]).items():
-        bests: dict[object, dict[str, Record]] = {(each.case.precision, each.case.operands): {} for each in members}
-        for each in sorted(members, key=_rate):
-            bests[each.case.precision, each.case.operands][each.case.size] = each
-        for by_size in bests.values():
-            if len(own := list(by_size.values())) > 1 and any(len(set(each.case.shape or ())) > 1 for each in own):
-                rates = f"{flops_text(min(map(_rate, own)))} to {flops_text(max(map(_rate, own)))}"
-                shares = [share for each in own if (share := peaks.share(each))]
-                median = f", and in the median {statistics.median(shares):.0%} of the roofline" if shares else ""
-                subject = f"{name} in {own[0].case.precision}: the vendor's GEMM on {len(own)} shapes"
-                yield "shapes", f"{subject} reaches {rates}{median}"
+    """Each shape counts once, with its faster library."""
+    for name, members in by_set([each for each in records if each.case.problem["mode"] == "NORMAL"]):
+        bests = {each.case.size: each for each in sorted(members, key=_rate)}.values()
+        if len(bests) > 1 and (own := [each for each in bests if each.timing]):
+            case, count = own[0].case, f"{len(own)} of {len(bests)}" if len(own) < len(bests) else len(own)
+            kind = case.precision + f" ({case.operands} operands)" * (case.operands != "normal")
+            rates = f"{flops_text(min(map(_rate, own)))} to {flops_text(max(map(_rate, own)))}"
+            shares = [share for each in own if (share := peaks.share(each))]
+            median = f", in the median {statistics.median(shares):.0%} of the roofline" if shares else ""
+            yield "shapes", f"{name} in {kind}: on {count} shapes the fastest peer reaches {rates}{median}"
 
 
-def _routes(routes: list[Record], vendors: list[Record]) -> Lines:
-    for kernel, precision in dict.fromkeys((each.case.kernel, each.case.precision) for each in routes):
-        own = (each for each in routes if (each.case.kernel, each.case.precision) == (kernel, precision))
-        best = max(own, key=_rate)
-        problem = precision, best.case.problem | {"mode": "NORMAL"}
-        peers = [
-            each for each in vendors if (each.case.precision, each.case.problem) == problem and each.job == best.job
-        ]
-        peer = max(peers, key=_rate, default=None)
-        gain = f", {_rate(best) / _rate(peer):.2f}× {peer.case.kernel}" if peer else ""
-        fallback = " (it chose the native product)" * (best.facts.get("algorithm") == "native")
-        yield (
-            "own GEMM",
-            f"{best.case.label}: {rate_text(best)}{gain}, at an error of {best.facts['rel_error']:.1e}{fallback}",
+def _without_a_mode(records: list[Record], vendors: list[Record]) -> Lines:
+    """Ours and cuBLAS's emulation, each at its fastest. On a list of shapes that alone would flatter."""
+    normal = sorted((each for each in vendors if each.case.problem["mode"] == "NORMAL"), key=_rate)
+    peers = {(each.job, each.case.precision, each.case.size): each for each in normal}
+    lines = defaultdict(list)
+    for kernel, precision in dict.fromkeys((each.case.kernel, each.case.precision) for each in records):
+        own = [each for each in records if (each.case.kernel, each.case.precision) == (kernel, precision)]
+        pairs = ((each, peers.get((each.job, precision, each.case.size))) for each in own)
+        gains, best = {each.case.size: _rate(each) / _rate(peer) for each, peer in pairs if peer}, max(own, key=_rate)
+        text = f"{best.case.label}: {rate_text(best)}"
+        text += f", {gains[best.case.size]:.2f}× the fastest peer" if best.case.size in gains else ""
+        text += f", at an error of {best.facts['rel_error']:.1e}" + " (not emulated)" * (
+            best.facts.get("algorithm") == "native"
         )
+        if len(gains) > 1 and any(len(set(each.case.shape or ())) > 1 for each in own):
+            mean = statistics.geometric_mean(gains.values())
+            text += f" (over {len(gains)} shapes {mean:.2f}×, at worst {min(gains.values()):.2f}×)"
+        lines[("emulated", "") if kernel.startswith("emulated") else ("other GEMM", text)].append(text)
+    yield from ((topic, "; ".join(parts)) for (topic, _), parts in lines.items())
 
 
 def _arithmetic(records: list[Record]) -> Lines:
-    broken, short = defaultdict(list), defaultdict(set)
-    for each in records:
+    broken, short = defaultdict(list), dict[str, str]()
+    for each in sorted(records, key=_rate):
         name = f"{each.case.precision} {each.case.problem['mode'] or each.case.kernel}"
-        if other_arithmetic(each):
-            broken[name, named_arithmetic(each)].append(each)
-        bits = int(each.facts.get("accumulator_bits", _FLOAT_BITS))
-        if PRECISIONS[each.case.precision].accumulator == "float32" and bits < _FLOAT_BITS:
-            short[name].add(bits)
+        short |= {name: bits} if (bits := short_sums(each)) else {}
+    for each in filter(other_arithmetic, records):
+        name = f"{each.case.precision} {each.case.problem['mode'] or each.case.kernel}"
+        broken[name, named_arithmetic(each)].append(each)
     for (name, named), cases in broken.items():
         found = dict.fromkeys(map(other_arithmetic, cases))
         sizes = {one: [each.case.size for each in cases if other_arithmetic(each) == one] for one in found}
         places = (f"{one} at {', '.join(dict.fromkeys(own))}" for one, own in sizes.items())
         yield "arithmetic", f"{name} did not run {named}, but {' and '.join(places)}"
     if short:
-        kept = ", ".join(f"{name} {min(bits)}" for name, bits in short.items())
-        yield "sums", f"of a float's {_FLOAT_BITS} bits, the accumulator keeps: {kept}"
+        yield "sums", "; ".join(f"{name} keeps only {bits}" for name, bits in short.items())
 
 
 def gemm_headlines(records: list[Record], card: Card, peaks: Peaks) -> Lines:
-    """Of the records that are `ok`."""
-    vendors = [each for each in records if each.case.problem["mode"]]
+    timed = [each for each in records if each.status == "ok"]
+    vendors = [each for each in timed if each.case.problem["mode"]]
     yield from _vendors(vendors, card)
-    yield from _shapes(vendors, peaks)
-    yield from _routes([each for each in records if not each.case.problem["mode"]], vendors)
-    yield from _arithmetic(records)
+    yield from _shapes(records, peaks)
+    yield from _without_a_mode([each for each in timed if not each.case.problem["mode"]], vendors)
+    yield from _arithmetic(timed)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from matmark.records.precision import PRECISIONS, precision_rank
 from matmark.records.rates import rate_text, significant
 from matmark.records.record import Card, Record
-from matmark.report.arithmetic import other_arithmetic
+from matmark.report.arithmetic import other_arithmetic, short_sums
 from matmark.report.gemm_headlines import gemm_headlines
 from matmark.report.limits import shares
 from matmark.report.peaks import Peaks
@@ -53,7 +53,7 @@ def headlines(records: list[Record], card: Card) -> Iterator[tuple[str, str]]:
                 f"{_PEAK_NAMES.get(each.case.precision, each.case.precision)} {rate_text(each)}" for each in peaks
             ),
         )
-    yield from gemm_headlines(suites["gemm"], card, Peaks(records))
+    yield from gemm_headlines([each for each in records if each.case.suite == "gemm"], card, Peaks(records))
     yield from _sample_headlines(suites)
     for precision in PRECISIONS:
         chosen = [record for record in suites["xgemm"] if record.case.precision == precision]
@@ -80,7 +80,8 @@ def _plugin_headlines(records: list[Record]) -> Iterator[tuple[str, str]]:
     plugged.sort(key=lambda each: (precision_rank(each.case.precision), each.facts["flops"]))
     for each in {(each.case.suite, each.case.kernel): each for each in plugged}.values():
         narrowed = f", in {other}" if (other := other_arithmetic(each)) else ""
-        yield "plugin", f"{each.case.label}: {rate_text(each)}{narrowed}{_beside_peer(each, records)}"
+        short = f", with sums of only {bits}" if (bits := short_sums(each)) else ""
+        yield "plugin", f"{each.case.label}: {rate_text(each)}{narrowed}{short}{_beside_peer(each, records)}"
 
 
 def _spmv_headlines(records: list[Record]) -> Iterator[tuple[str, str]]:

@@ -35,6 +35,8 @@ class Peaks:
     def roof(self, record: Record) -> Roof | None:
         """For the arithmetic that ran. None unless both limits are known: a roof that is too low would flatter."""
         rates, case = self._rates[record.run, record.device, record.card.model], record.case
+        if not (case.problem["mode"] or record.facts.get("arithmetic")):
+            return None  # an emulation does other work than its precision names
         arithmetic = str(record.facts.get("arithmetic") or named_arithmetic(record))
         precision = _PRECISION_OF_ARITHMETIC.get(arithmetic, case.precision)
         plain, tensor = (

@@ -1,20 +1,37 @@
 """Groups a device's GEMM records by the named set that their shapes belong to. A record does not say which."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
+from matmark.records.precision import TRANSPOSES, precision_rank
 from matmark.records.record import Record
-from matmark.suites.sizes import named_sets
+from matmark.suites.sizes import Size, named_sets
 
-OTHER_SHAPES = "other shapes"
+OTHER_SHAPES = "your shapes"
+_LEAST_SHARE = 0.75
 
 
-def by_set(records: Sequence[Record]) -> dict[str, list[Record]]:
-    """A set counts if most of its shapes were tried. Squares with the report's operands belong to no group."""
-    records = [each for each in records if each.case.operands != "report" or len(set(each.case.shape or ())) > 1]
-    tried, groups, named = {each.case.shape for each in records}, {}, set[object]()
-    for name, sizes in named_sets().items():
-        if 2 * len(tried & (shapes := {size[:3] for size in sizes})) > len(shapes):
-            groups[f"set:{name}"] = [each for each in records if each.case.shape in shapes]
-            named |= shapes
-    others = [each for each in records if each.case.shape not in named]
-    return groups | ({OTHER_SHAPES: others} if others else {})
+def _is_square(record: Record) -> bool:
+    return len(set(record.case.shape or ())) == 1
+
+
+def _members(records: Sequence[Record], sizes: list[Size]) -> list[Record]:
+    """None unless most of the set was tried, with its own transposes or all with the same."""
+    tried, found = {(each.case.shape, each.case.transposes) for each in records}, set[object]()
+    for transposes in ("", *TRANSPOSES):
+        wanted = {(size[:3], transposes or size.transposes) for size in sizes}
+        found |= wanted if (len(tried & wanted) > _LEAST_SHARE * len(wanted)) else set()
+    return [each for each in records if (each.case.shape, each.case.transposes) in found]
+
+
+def by_set(records: Sequence[Record]) -> Iterator[tuple[str, list[Record]]]:
+    """For each precision and kind of operands, the sets and then the other shapes, unless those are all squares."""
+    alike = defaultdict(list)
+    for each in sorted(records, key=lambda each: precision_rank(each.case.precision)):
+        alike[each.case.precision, each.case.operands].append(each)
+    for own in alike.values():
+        named = {f"set:{name}": _members(own, sizes) for name, sizes in named_sets().items()}
+        yield from ((name, members) for name, members in named.items() if members)
+        in_sets = {id(each) for members in named.values() for each in members}
+        if not all(map(_is_square, others := [each for each in own if id(each) not in in_sets])):
+            yield OTHER_SHAPES, others

@@ -20,10 +20,11 @@ _FIRST_TO_GO = (
     "shares",
     "peaks",
     "graphs",
-    "own GEMM",
+    "other GEMM",
     "unsupported",
     "batched",
     "sums",
+    "emulated",
     "tensor",
 )
 

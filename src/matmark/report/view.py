@@ -7,13 +7,14 @@ import pandas as pd
 
 from matmark.records.case import problem_label
 from matmark.records.record import PUBLISHED_RUN, Record
-from matmark.report.arithmetic import named_arithmetic_of
+from matmark.report.arithmetic import named_arithmetic_of, sum_bits_of
 from matmark.report.matrices import newest_versions, with_titles
 from matmark.report.selection import Selection, matches
 from matmark.report.series import MOST_DEVICES, Series, series_of, shown_devices
 from matmark.report.tables import table
 from matmark.report.words import one_line
 
+_UNSAID = {"transposes": "NN", "operands": "report"}
 _TEXTS = (
     "series",
     "name",
@@ -27,11 +28,10 @@ _TEXTS = (
     "parameters",
     "operands",
 )
-_UNSAID = {"transposes": "NN", "operands": "report"}
 
 
 def _kernel_names(frame: pd.DataFrame, suite: str) -> list[str]:
-    """With the back end where a card ran a kernel through both, and with what a plugin ran, if it narrowed."""
+    """With the back end where a card ran a kernel through both, and with what a plugin ran, if it cut corners."""
     twice = frame.groupby(["series", "kernel"])["backend"].transform("nunique") > 1
     names = frame["kernel"].map(one_line).astype(str)
     names = names.mask(twice & (frame["backend"] == "opencl"), names + " (OpenCL)")
@@ -40,6 +40,14 @@ def _kernel_names(frame: pd.DataFrame, suite: str) -> list[str]:
         other = frame["arithmetic"].where((frame["arithmetic"] != named) & (frame["arithmetic"] != ""))
         found = other.groupby([frame["series"], names, frame["precision"]]).transform("last")
         names = names.mask(found.notna(), names + " (ran " + found.astype(str) + ")")
+        is_short = frame["accumulator_bits"] < frame["precision"].map(sum_bits_of).astype(float)
+        bits = (
+            frame["accumulator_bits"]
+            .where(is_short.fillna(False))
+            .groupby([frame["series"], names, frame["precision"]])
+            .transform("min")
+        )
+        names = names.mask(bits.notna(), names + " (" + bits.astype(str) + "-bit sums)")
     return list(names)
 
 

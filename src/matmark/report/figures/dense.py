@@ -9,7 +9,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 
 from matmark.records.case import size_label
-from matmark.records.precision import MODES
+from matmark.records.precision import PRECISIONS
 from matmark.report.arithmetic import other_arithmetic_notes
 from matmark.report.figures import plots, style
 from matmark.report.figures.chart import Chart, Panels
@@ -36,12 +36,17 @@ def _operands(rows: pd.DataFrame) -> "pd.Series[str]":
     return (", " + rows["operands"] + " operands").where(rows["operands"] != "report", "")
 
 
+def _sides(rows: pd.DataFrame) -> "pd.Series[str]":
+    return pd.Series(map(size_label, rows["m"], rows["n"], rows["k"]), rows.index, str)
+
+
 def gemm(view: View) -> Iterator[Chart]:
     rows = view.drawn("gemm").query("mode != '' and (operands == 'report' or m == n == k)")
     libraries = rows.sort_values("time_ms", kind="stable").drop_duplicates(["series", "precision", "mode", "size"])
     rows, unit = plots.with_rates(libraries.sort_index(), may_be_warm=True)  # the faster of cuBLAS and cuBLASLt
     rows = rows.assign(panel=rows["series"] + _operands(rows), name=rows["precision"] + " " + rows["mode"])
-    rows["size"] = rows["size"].str.partition(" (")[0] if len(rows) else rows["size"]
+    is_unusual = rows["transposes"] != rows["precision"].map(lambda name: PRECISIONS[name].transposes)
+    rows = rows.assign(size=_sides(rows), name=rows["name"].mask(is_unusual, rows["name"] + " " + rows["transposes"]))
     rows["case"] = rows["name"] + " " + rows["size"] + " on " + rows["series"]
     tops = rows.groupby("panel")[["value", "high"]].max().max(axis=1)
 
@@ -49,7 +54,7 @@ def gemm(view: View) -> Iterator[Chart]:
         looks = {}
         for name, mode, precision in own[["name", "mode", "precision"]].to_numpy():
             dashes = "" if mode == "NORMAL" else (3, 1.5)
-            looks[name] = style.COLOURS[MODES.index(mode)], style.PRECISION_MARKERS[precision], dashes
+            looks[name] = style.mode_colour(mode), style.PRECISION_MARKERS[precision], dashes
         _against_size(own, axes, tops[tops <= _ONE_SCALE * own["value"].max()].max(), **style.by("name", looks))
 
     panels = Panels(draw, "Size", unit, width=1.6, height=1.7, notes=other_arithmetic_notes)
@@ -92,9 +97,10 @@ def gemm_error(view: View) -> Iterator[Chart]:
 
     rows, unit = plots.with_rates(view.drawn("gemm"))
     is_known = rows["rel_error"].astype(float) > 0
-    sides = pd.Series(map(size_label, rows["m"], rows["n"], rows["k"]), rows.index, str)
-    rows = rows.assign(panel=rows["series"] + ", size " + sides + _operands(rows), on_frontier=False)
-    rows["cases"] = is_known.groupby(rows["panel"]).transform("sum")
+    rows = rows.assign(panel=rows["series"] + ", size " + _sides(rows) + _operands(rows), on_frontier=False)
+    rows["cases"] = (
+        (rows["kernel"] + rows["precision"] + rows["mode"]).where(is_known).groupby(rows["panel"]).transform("nunique")
+    )
     fullest = rows[is_known].sort_values(["cases", "work"]).drop_duplicates(["series", "operands"], keep="last")
     rows = rows[rows["panel"].isin(fullest["panel"]) & (is_known | (rows["status"] != "ok"))].astype(
         {"rel_error": float}

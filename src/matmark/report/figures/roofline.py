@@ -6,25 +6,26 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from matmark.records.precision import PRECISIONS
+from matmark.records.precision import PRECISIONS, VALUE_BYTES
 from matmark.records.rates import significant
 from matmark.report.figures import plots, style
 from matmark.report.figures.chart import Chart, Panels
 from matmark.report.view import View
 
 _LEAST_WORK = 256**3  # a smaller product only shows what a launch costs
-_KERNELS = ("xgemm", "cublas", "numpy", "auto", "fused")
+_KERNELS = ("xgemm", "cublas", "cublaslt", "numpy", "auto", "fused")
 
 
 def _points(view: View) -> pd.DataFrame:
     """With the limits' own rows, whose `intensity` is empty."""
     dense, sparse, batched = map(view.drawn, ("xgemm", "spmv", "batched"))
     dense = dense[(dense["kernel"].isin(_KERNELS) | dense["plugin"].notna()) & (dense["work"] >= _LEAST_WORK)]
-    elements = sum(dense["work"] / dense[side].astype(float) for side in "mnk")
-    value_bytes = dense["precision"].map(lambda name: PRECISIONS[name].value_bytes).astype(float)
+    b, a, c = (dense["work"] / dense[side].astype(float) for side in "mnk")
+    given = dense["precision"].map(lambda name: PRECISIONS[name].value_bytes).astype(float)
+    result = dense["precision"].map(lambda name: VALUE_BYTES[PRECISIONS[name].result_dtype]).astype(float)
     parts = {
         "limits": view.frame("limits").assign(problem=""),
-        "xgemm": dense.assign(intensity=2 * dense["work"] / (elements * value_bytes), problem=dense["size"]),
+        "xgemm": dense.assign(intensity=2 * dense["work"] / ((a + b) * given + c * result), problem=dense["size"]),
         "spmv": sparse.assign(gbps=sparse["moved_gbps"], problem=sparse["title"]).query("kernel == 'auto'"),
         "batched": batched.assign(problem=batched["batch"].astype(str)).query("kernel == 'fused'"),
     }

@@ -14,6 +14,8 @@ from matmark.report.shape_sets import by_set
 from matmark.report.tables import natural_order
 from matmark.report.view import View
 
+_USUAL_MODES = "", "NORMAL"
+
 
 def _rows(view: View) -> pd.DataFrame:
     """With each case's `intensity`, its roof, and its `set`. A shape of two sets has a row for each."""
@@ -26,7 +28,7 @@ def _rows(view: View) -> pd.DataFrame:
             for each in records
             if (each.run, each.device, each.card.model) == (series.run, series.device, series.model)
         ]
-        for name, members in by_set(own).items():
+        for name, members in by_set(own):
             roofs = pd.DataFrame([peaks.roof(each) or (None, None) for each in members], dtype=float).to_numpy()
             part = rows.loc[[places[id(each)] for each in members]]
             intensity = 2 * part["work"] / [least_bytes(each.case) for each in members]
@@ -58,7 +60,12 @@ def shapes(view: View) -> Iterator[Chart]:
         ridge = (points["roof_gflops"] / points["roof_gbps"]).fillna(points["intensity"])
         left, right = min(points["intensity"].min(), ridge.min()) / 2, 2 * max(points["intensity"].max(), ridge.max())
         rates = [*points["value"], *_draw_roofs(points, axes, left, right)]
-        looks = {"palette": style.kernel_looks(view, points)["palette"], "markers": style.PRECISION_MARKERS}
+        by_mode = {
+            name: style.mode_colour(mode)
+            for name, mode in points[["name", "mode"]].to_numpy()
+            if mode not in _USUAL_MODES
+        }
+        looks = {"palette": style.kernel_looks(view, points)["palette"] | by_mode, "markers": style.PRECISION_MARKERS}
         sns.scatterplot(points, x="intensity", y="value", hue="name", style="precision", s=10, lw=0, **looks, ax=axes)
         for key in (each for each in axes.lines if each.get_label() in looks["palette"]):
             key.set(marker="", ls="-", lw=3)  # a marker stands for a precision
@@ -66,13 +73,13 @@ def shapes(view: View) -> Iterator[Chart]:
         plots.scale(axes.yaxis, min(rates) / 1.5, max(rates) * 1.5)
 
     def notes(rows: pd.DataFrame) -> list[str]:
-        lacks_roof = (rows["roof_gflops"].isna() & (rows["status"] == "ok")).any()
+        lacks_roof = (rows["roof_gflops"].isna() & (rows["status"] == "ok") & (rows["mode"] != "")).any()
         return ["Some cases have no roof: the suite `limits` has not measured it."] * bool(lacks_roof)
 
     if (rows := _rows(view)).empty:
         return
     rows, unit = plots.with_rates(rows)
-    rows["name"] = rows["name"].mask(~rows["mode"].isin(["", "NORMAL"]), rows["name"] + " " + rows["mode"])
+    rows["name"] = rows["name"].mask(~rows["mode"].isin(_USUAL_MODES), rows["name"] + " " + rows["mode"])
     rows["panel"] = rows["series"] + ", " + rows["set"] + ", " + rows["operands"] + " operands"
     rows["case"] = rows["name"] + " " + rows["precision"] + " " + rows["size"]
     columns = "set", "mode", "m", "n", "k", "transposes", "operands", "intensity", "gflops", "gbps", "peak_share"

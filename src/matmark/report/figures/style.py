@@ -10,7 +10,7 @@ import matplotlib as mpl
 import pandas as pd
 import seaborn as sns
 
-from matmark.records.precision import PRECISIONS
+from matmark.records.precision import MODES, PRECISIONS
 from matmark.report.cusp_log import kernel_rank
 from matmark.report.selection import DEFAULT_BASELINES
 from matmark.report.series import is_shipped
@@ -56,6 +56,10 @@ def by(column: str, looks: dict[str, Look]) -> dict[str, Any]:
     palette, markers, dashes = ({name: look[index] for name, look in looks.items()} for index in range(3))
     orders = {"hue_order": list(looks), "style_order": list(looks)}
     return {"hue": column, "style": column, "palette": palette, "markers": markers, "dashes": dashes, **orders}
+
+
+def mode_colour(mode: str) -> str:
+    return COLOURS[MODES.index(mode)]
 
 
 def _cycled(names: Iterable[str], colours: Iterable[str], markers: str) -> dict[str, tuple[str, str]]:

@@ -10,7 +10,7 @@ from matmark.measure.checks import Checked
 from matmark.measure.contents import Answer, contents_of
 from matmark.measure.trial import Facts, Product
 from matmark.measure.values import Values
-from matmark.records.precision import row_of_dtype
+from matmark.records.precision import SIGNIFICAND_BITS, row_of_dtype
 from matmark.suites.dense import DenseProblem
 
 _THIRDS = 4 / 3  # 1.0101…, which loses about half a unit in the last place of every format
@@ -18,6 +18,7 @@ _TINY = 2.0**-50  # beside 1, this is lost in FP16 at any scale, and kept by the
 _LARGEST_ERRORS = {"fp64": 2.0**-45, "fp32": 2.0**-17, "tf32": 2.0**-9.5, "bf16": 2.0**-6}
 # For the sums. With these factors, fp8 reaches 2^28 times the small term, and every input is a normal number.
 _LEAST_FACTOR, _LARGEST_FACTOR = 2.0**-6, 2.0**8
+_DISTANT = 512  # steps of K: further than a kernel that widens its sums goes between doing so
 _SMALL_PLACES = [2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129, 130]  # some meet the large, however K is shared
 
 
@@ -49,14 +50,14 @@ class Probe:
         unchecked = Answer(self._zeros).whatever_the_launches
         Checked(backend, Product("", launch, *self._problem.operands(backend, values), unchecked)).run()
 
-    def _keeps_small_terms(self, backend: Backend, launch: Launch, gaps: Array, is_down: bool) -> Array:
+    def _keeps_small_terms(self, backend: Backend, launch: Launch, gaps: Array, is_down: bool, distance: int) -> Array:
         """For each gap, whether large + small terms - large gives the small ones, with large = small·2^gap.
 
         The gaps go along C's first row, or with `is_down` its first column.
         """
         (a, b), k, result = self._tables(), self._problem.shapes[0][1], self._problem.buffers(backend)[2]
         same, varied = (b.T, a) if is_down else (a, b.T)
-        places = [place for place in _SMALL_PLACES if place < k - 2]
+        places = [distance + place for place in _SMALL_PLACES if distance + place < k - 2]
         places = places if len(places) % 2 else places[:-1]  # an odd sum needs its last bit
         same[:, places] = varied[:, places] = _LEAST_FACTOR
         same[:, [0, -2]], same[:, [1, -1]] = _LEAST_FACTOR, _LARGEST_FACTOR
@@ -70,21 +71,26 @@ class Probe:
         kept: Array = found == self._problem.alpha * len(places) * _LEAST_FACTOR**2
         return kept
 
-    def accumulator_bits(self, backend: Backend, launch: Launch) -> int:
+    def accumulator_bits(self, backend: Backend, launch: Launch, distance: int = 0) -> int:
         """How many bits a sum keeps, counted from its first: 24 for a float. 0 if no bit was seen to be lost."""
         problem, (rows, columns) = self._problem, self._problem.table_shapes[2]
-        if problem.dtype.kind == "i" or problem.shapes[0][1] < 5:
+        if problem.dtype.kind == "i" or problem.shapes[0][1] < distance + 5:
             return 0
         gaps, width = np.arange(61 if problem.dtype == np.float64 else 29), max(rows, columns)
         is_down = columns < min(rows, len(gaps))
         for some in np.split(gaps, range(width, len(gaps), width)):
-            if not (kept := self._keeps_small_terms(backend, launch, some, is_down)).all():
+            if not (kept := self._keeps_small_terms(backend, launch, some, is_down, distance)).all():
                 return int(some[kept.argmin()])
         return 0
 
     def facts(self, backend: Backend, launch: Launch) -> Facts:
-        bits = self.accumulator_bits(backend, launch)
-        return {"arithmetic": self.arithmetic(backend, launch), **({"accumulator_bits": bits} if bits else {})}
+        bits = {"accumulator_bits": self.accumulator_bits(backend, launch)}
+        if 0 < bits["accumulator_bits"] < SIGNIFICAND_BITS.get(row_of_dtype(self._problem.dtypes[0]).accumulator, 0):
+            bits["promoted_bits"] = self.accumulator_bits(backend, launch, _DISTANT)
+        return {
+            "arithmetic": self.arithmetic(backend, launch),
+            **{name: count for name, count in bits.items() if count},
+        }
 
     def arithmetic(self, backend: Backend, launch: Launch) -> str:
         """Of the timed launch, since a library may choose its kernel by alpha and beta. Empty if no format fits."""

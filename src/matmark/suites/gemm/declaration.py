@@ -55,8 +55,9 @@ class Gemm(DenseSuite):
         *("mode", "m", "n", "k", "mse", "mse_printed", "arithmetic"),
         *("sustained_gflops", "sustained_clock_mhz", "sustained_power_w", "gflop_per_joule", "sustained_throttling"),
         *("transposes", "operands", "beta", "accumulator_bits", "peak_share", "gbps", "algorithm", "workspace_bytes"),
+        "promoted_bits",
     )
-    count_columns = ("sustained_clock_mhz", "accumulator_bits", "workspace_bytes")
+    count_columns = ("sustained_clock_mhz", "accumulator_bits", "promoted_bits", "workspace_bytes")
     kernels = (
         *vendor_kernels(sources=_PROBE),
         CUBLASLT.model_copy(update={"sources": _PROBE}),

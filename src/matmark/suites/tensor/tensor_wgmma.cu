@@ -113,9 +113,9 @@ RING_KERNEL(tuned)(const __grid_constant__ Maps maps, const int m, const int n, 
 }
 
 // TMA needs rows that start every 16 bytes. Others are copied to such rows, or from them.
-KERNEL void copy_rows(const int rows, const int length, const int source_pitch, const int target_pitch,
+KERNEL void copy_rows(const int rows, const size_t length, const size_t source_pitch, const size_t target_pitch,
                       IN(unsigned short) source, OUT(unsigned short) target) {
     for (size_t row = blockIdx.y; row < rows; row += gridDim.y)
-        for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < length; i += gridDim.x * blockDim.x)
+        for (size_t i = GLOBAL_ID; i < length; i += gridDim.x * blockDim.x)
             target[row * target_pitch + i] = source[row * source_pitch + i];
 }

@@ -44,11 +44,10 @@ def bind_tuned(backend: "CudaBackend", a: Buffer, b: Buffer, c: Buffer, alpha: f
         if pitch == columns:
             return backend.tensor_map(matrix, box), []
         padded, length = backend.empty((rows, pitch), matrix.dtype), columns * size // 2
-        ends = [(length, matrix), (pitch * size // 2, padded)][:: -1 if matrix is c else 1]
+        source, target = (padded, matrix) if matrix is c else (matrix, padded)
+        pitches = (np.uint64(each.stored_shape[1] * size // 2) for each in (source, target))
         grid = ceil_div(length, _COPY_GROUP * _COPY_ITEMS), min(rows, _MOST_COPY_ROWS)
-        copy = program.bind(
-            "copy_rows", grid, (_COPY_GROUP,), rows, length, ends[0][0], ends[1][0], ends[0][1], ends[1][1]
-        )
+        copy = program.bind("copy_rows", grid, (_COPY_GROUP,), rows, np.uint64(length), *pitches, source, target)
         return backend.tensor_map(replace(padded, shape=(rows, columns)), box, pitch), [copy]
 
     (map_a, copy_a), (map_b, copy_b), (map_c, copy_c) = mapped(a, 64), mapped(b, 64), mapped(c, 16)

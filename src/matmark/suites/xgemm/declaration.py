@@ -88,10 +88,11 @@ class Xgemm(DenseSuite):
 
         for (precision,) in self.jobs(request):
             shapes = request.problems(precision)
-            modest = [shape for shape in shapes if math.prod(int(shape[side]) for side in "mnk") <= _IRIS_PRO_WORK]
+            plain = [shape for shape in shapes if "transposes" not in shape] or shapes
+            modest = [shape for shape in plain if math.prod(int(shape[side]) for side in "mnk") <= _IRIS_PRO_WORK]
             for shape in shapes:
                 left_out = {TUNED_PEER} - set(tunable)
-                left_out |= set() if shape == (modest or shapes[:1])[-1] else set(IRIS_PRO)
+                left_out |= set() if shape == (modest or plain[:1])[-1] else set(IRIS_PRO)
                 cases = [case for case in self.cases(request, device, precision, shape) if case.kernel not in left_out]
                 cases = [tuned(case) if case.kernel in tunable else case for case in cases]
                 # Once CLBlast has other parameters, its own are lost.

@@ -1,4 +1,4 @@
-// Decides from the operands whether emulation is as accurate as the native product, and with how many moduli.
+// Decides from the operands whether emulation keeps its error bound (docs/method.md), and with how many moduli.
 //
 // An element's error under emulation grows with the norms of its two lines, and under the native product with the sum
 // of |a||b|. So the guard needs a lower bound on their ratio, sum |a||b| / (norm a · norm b), for every pair of lines.
@@ -111,7 +111,9 @@ KERNEL void choose(const int row_groups, IN(Evenness) of_rows, const int column_
     a = rows[0], b = columns[0];
     // Less what rounding the cosines to floats can add.
     const float by_angles = a.cosine * b.cosine - sqrt((1 - a.cosine * a.cosine) * (1 - b.cosine * b.cosine)) - 1e-3f;
-    const float ratio = fmin(a.cosine, b.cosine) < 0 ? 0 : fmax(by_angles, a.geometric * b.geometric);
+    // Where a few elements outweigh the rest, the native product hardly rounds, and emulation would lose the rest.
+    const float least = fmin(a.cosine, b.cosine);
+    const float ratio = least < 0 ? 0 : fmax(least < 0.5f ? 0 : by_angles, a.geometric * b.geometric);
     Choice choice = {0, 0};
     for (int i = option_count - 1; i >= 0; --i)
         if (ratio >= options[i].least_ratio) choice = options[i].choice;

@@ -23,21 +23,35 @@ _RANGES = {8: 400, 4: 50}
 _LONGEST_DOUBLE_K = 1 << 16  # so that sums of bytes' products stay within 2^30
 _SHORTEST_SINGLE_K = 256  # in a shorter sum, the native product loses less than two halves do
 _MANY_ELEMENTS = 1 << 22  # with fewer, cuBLAS may sum K in parts, and is then more accurate
+_LONGEST_SMALL_SINGLE_K = 1 << 14  # for the same reason
+_ALWAYS_ALLOWED_BYTES, _MOST_TIMES_OPERANDS = 256 << 20, 4
 _LEAST_RATIO_DOUBLE, _LEAST_RATIO_SINGLE, _LOG_NORM_SINGLE = 0.2, 2**-12, 15
-
-
-def options_for(m: int, n: int, k: int, value_bytes: int) -> Array:
-    """guard.cl's options. With none, the product is always the native one."""
-    if value_bytes == 4:
-        return np.array([(1, _LOG_NORM_SINGLE * _LOG_UNIT, _LEAST_RATIO_SINGLE)] * (k >= _SHORTEST_SINGLE_K), _OPTION)
-    counts = range(moduli.FEWEST + (m * n < _MANY_ELEMENTS), len(moduli.MODULI) + 1) if k <= _LONGEST_DOUBLE_K else ()
-    norms, first = {count: moduli.log_norm(count) for count in counts}, moduli.log_norm(moduli.FEWEST)
-    rows = [(count, int(norm * _LOG_UNIT), _LEAST_RATIO_DOUBLE * 2 ** (first - norm)) for count, norm in norms.items()]
-    return np.array(rows, _OPTION)
 
 
 def _padded(lines: int) -> int:
     return ceil_div(lines, _PADDING) * _PADDING
+
+
+def _fits(m: int, n: int, k: int, value_bytes: int) -> bool:
+    """Padding would make a very thin product's workspace hundreds of times its operands."""
+    inputs = (_padded(m) + _padded(n)) * ceil_div(k, _LEVEL) * _LEVEL
+    workspace = len(moduli.MODULI) * (inputs + _padded(m) * _padded(n)) if value_bytes == 8 else 4 * inputs
+    return workspace <= max(_ALWAYS_ALLOWED_BYTES, _MOST_TIMES_OPERANDS * value_bytes * (m * k + k * n + m * n))
+
+
+def options_for(m: int, n: int, k: int, value_bytes: int) -> Array:
+    """guard.cl's options. With none, the product is always the native one."""
+    is_small, first = m * n < _MANY_ELEMENTS, moduli.log_norm(moduli.FEWEST)
+    if value_bytes == 4:
+        is_accurate = k >= _SHORTEST_SINGLE_K and not (is_small and k > _LONGEST_SMALL_SINGLE_K)
+        rows = [(1, _LOG_NORM_SINGLE * _LOG_UNIT, _LEAST_RATIO_SINGLE)]
+    else:
+        is_accurate, counts = k <= _LONGEST_DOUBLE_K, range(moduli.FEWEST + is_small, len(moduli.MODULI) + 1)
+        norms = {count: moduli.log_norm(count) for count in counts}
+        rows = [
+            (count, int(norm * _LOG_UNIT), _LEAST_RATIO_DOUBLE * 2 ** (first - norm)) for count, norm in norms.items()
+        ]
+    return np.array(rows * (is_accurate and _fits(m, n, k, value_bytes)), _OPTION)
 
 
 class Emulation:
