@@ -18,7 +18,6 @@ from matmark.report.gemm_text import gemm_report
 from matmark.report.summary import DeviceResult, summarise
 from matmark.suites.dense import DenseProblem
 from matmark.suites.gemm import arithmetic
-from matmark.suites.gemm.declaration import ROUTES
 from matmark.suites.gemm.narrow import bind_route
 
 
@@ -108,7 +107,7 @@ def test_a_card_probes_every_mode_and_route(gpu, ampere):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("route", ["narrow_fp16", "narrow_bf16", "split_fp16"])
 @pytest.mark.parametrize("shape", [(130, 70, 36), (67, 93, 37), (1, 1, 1), (16, 24, 20000)])
 def test_routes_are_right_at_any_magnitude(gpu, ampere, route, shape):
     backend, generator, (m, n, k) = Device(gpu).kernel_backend("cuda"), np.random.default_rng(0), shape

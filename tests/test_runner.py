@@ -1,8 +1,13 @@
 """The checks can fail, and a bad kernel costs its own case alone."""
 
+import weakref
+
+import numpy as np
 import pytest
 from builders import BUDGET, job_on, record
 
+from matmark.devices.backend import damaged_guard
+from matmark.devices.device import Device
 from matmark.measure.forecast import Forecast
 from matmark.measure.group import Group
 from matmark.measure.messages import as_reason
@@ -101,15 +106,19 @@ def test_a_launch_that_would_freeze_a_display_is_skipped(cpu):
 
 def test_limits_verify(place):
     outcomes = measured(place[0], "limits", backend=place[1])
-    assert [outcome.case.kernel for outcome in outcomes] == ["copy", "read", "fma", "fma", "fma"]
-    for outcome in outcomes:
+    peaks = ["tensor_peak"] * 6 * place[0].has("cuda")
+    assert [outcome.case.kernel for outcome in outcomes] == ["copy", "read", "fma", "fma", "fma", *peaks]
+    assert {outcome.status for outcome in outcomes[5:]} <= {"ok", "unsupported"}
+    for outcome in outcomes[:5]:
         lacks_half = outcome.case.precision == "half" and place[1] == "opencl" and "fp16" not in place[0].features
         assert outcome.status == ("unsupported" if lacks_half else "ok"), outcome.reason
 
 
 @pytest.mark.gpu
 def test_cublas_verifies_in_all_nine_pairs(gpu):
-    outcomes = measured(gpu, "gemm", sizes="1,33x65x129,512", kernels="cublas", sustain_seconds=0)
+    outcomes = measured(
+        gpu, "gemm", sizes="1,33x65x129,512", kernels="cublas", precisions="half,single,double", sustain_seconds=0
+    )
     assert [outcome.reason for outcome in outcomes if outcome.status != "ok"] == []
     assert len(outcomes) == 27
     assert {outcome.timing.clock for outcome in outcomes} == {"device"}
@@ -126,6 +135,22 @@ def test_cusparse_verifies(gpu):
     untimed = [(each.case.label, each.status) for each in outcomes if not each.timing]
     assert untimed == [(f"cusparse_bsr {each} generated:powerlaw:0.001", "refused") for each in ("single", "double")]
     assert len(outcomes) >= 20
+
+
+@pytest.mark.gpu
+def test_a_moving_buffer_keeps_its_address_and_guards_in_every_place(gpu):
+    from matmark.devices.cuda_moving import MovingBuffer
+
+    backend = Device(gpu).backend("cuda")
+    backend.guarded = weakref.WeakSet()
+    moving = MovingBuffer(backend, (1000,), np.dtype(np.int32))
+    for place in range(moving.placements):
+        backend.write(moving.buffer, np.full(1000, place, np.int32))
+        moving.move()
+    for place in range(moving.placements):
+        assert (backend.read(moving.buffer) == place).all() and not damaged_guard(backend, moving.buffer)
+        moving.move()
+    assert moving.placements > 1
 
 
 def test_reasons_hold_no_folders():

@@ -24,7 +24,7 @@ LEAST_BYTES = 16  # drivers refuse an empty buffer
 GUARD_BYTES = 4096  # which also keeps the alignment that any device asks for
 _PAGE_BYTES = 2 << 20  # a large buffer starts a GPU's page, guard band or not: 4 KiB further on, cuBLAS is 2% slower
 # As a half, a float or a double it is small and finite, so that adding to it shows.
-_GUARD = np.full(GUARD_BYTES, 0x3C, np.uint8)
+GUARD = np.full(GUARD_BYTES, 0x3C, np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,9 @@ class Backend(ABC):
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Buffer:
         return self.empty_together((shape, dtype))[0]
 
-    def empty_together(self, *kinds: tuple[tuple[int, ...], DTypeLike]) -> tuple[Buffer, ...]:
+    def empty_together(
+        self, *kinds: tuple[tuple[int, ...], DTypeLike], allocate: Callable[[int], Any] | None = None
+    ) -> tuple[Buffer, ...]:
         """In one allocation, since a driver takes longer over each than a small matrix takes to convert."""
         after = 0 if self.guarded is None else GUARD_BYTES
         before = after if self.has_front_bands else 0
@@ -95,14 +97,14 @@ class Backend(ABC):
         first = _PAGE_BYTES if before and sum(sizes) >= _PAGE_BYTES else before
         rooms = (-(-max(size, LEAST_BYTES) // GUARD_BYTES) * GUARD_BYTES + after + before for size in sizes[:-1])
         starts, buffers = list(itertools.accumulate(rooms, initial=first)), []
-        whole = self._allocate(starts[-1] + max(sizes[-1], LEAST_BYTES) + after)
+        whole = (allocate or self._allocate)(starts[-1] + max(sizes[-1], LEAST_BYTES) + after)
         for (shape, dtype), size, start in zip(kinds, sizes, starts, strict=True):
             places = [start + size] * bool(after) + [start - before] * bool(before)
-            bands = tuple(Buffer(whole, _GUARD.shape, _GUARD.dtype, start=at, is_band=True) for at in places)
+            bands = tuple(Buffer(whole, GUARD.shape, GUARD.dtype, start=at, is_band=True) for at in places)
             handle = self._view(whole, start, shape, np.dtype(dtype))
             buffers.append(Buffer(handle, shape, np.dtype(dtype), bands, start))
             for band in bands:
-                self.write(band, _GUARD)
+                self.write(band, GUARD)
         if self.guarded is not None:
             self.guarded.update(buffers)
         return tuple(buffers)
@@ -154,7 +156,7 @@ def upload(backend: Backend, values: Array) -> Buffer:
 def damaged_guard(backend: Backend, buffer: Buffer) -> str:
     """Where, if anywhere."""
     bands = zip(("past the end", "before the start"), buffer.guards, strict=False)
-    return next((side for side, band in bands if not np.array_equal(backend.read(band), _GUARD)), "")
+    return next((side for side, band in bands if not np.array_equal(backend.read(band), GUARD)), "")
 
 
 def as_contents_of(buffer: Buffer, values: Array) -> Array:

@@ -11,6 +11,8 @@ from matmark.errors import MatmarkError
 def call(function: Any, *arguments: object) -> list[Any]:
     """Its results, without the status."""
     status, *results = function(*arguments)
+    if status == driver.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
+        raise MemoryError(f"{function.__name__} found no free memory")
     if status != driver.CUresult.CUDA_SUCCESS:
         raise MatmarkError(f"{function.__name__} failed with {status.name}")
     return list(results)

@@ -87,6 +87,7 @@ class Sampler:
             self._warm_up()
         started, self._checking_seconds = time.perf_counter(), 0
         for count in range(1, _LARGEST_BATCH + 1):
+            self._uncounted(self.trial.move_inputs)
             self._prime(2 if count == 1 else 1)  # so that odd and even launches both get timed and checked
             self._samples_ms.append(_rounded(sample_ms := self._sample_ms()))
             # Without a rest a card meets its power limit within 50 ms, and each kernel would slow the next.

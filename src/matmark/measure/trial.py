@@ -45,6 +45,7 @@ class Trial:
     is_timed_on_host: bool = False  # where the cost of launching is the subject
     also_timed: Mapping[str, Launch] = field(default_factory=dict)  # on the host's clock, each giving a fact in ms
     also_check: Callable[[], None] = lambda: None  # with every result
+    move_inputs: Launch = lambda: None  # before each sample, to other memory
 
 
 class Bench(Protocol):

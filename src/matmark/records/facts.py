@@ -9,7 +9,7 @@ from matmark.records.case import Scalar
 
 _COUNTS = (
     *("flops", "bytes", "moved_bytes", "seed", "nodes", "candidates", "sustained_clock_mhz"),
-    *("accumulator_bits", "promoted_bits", "workspace_bytes"),
+    *("accumulator_bits", "promoted_bits", "placements", "workspace_bytes"),
     *("rows", "cols", "entries", "shortest_row", "longest_row"),
 )
 _NUMBERS = (

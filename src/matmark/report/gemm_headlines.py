@@ -68,10 +68,9 @@ def _without_a_mode(records: list[Record], vendors: list[Record]) -> Lines:
 
 
 def _arithmetic(records: list[Record]) -> Lines:
-    broken, short = defaultdict(list), dict[str, str]()
-    for each in sorted(records, key=_rate):
-        name = f"{each.case.precision} {each.case.problem['mode'] or each.case.kernel}"
-        short |= {name: bits} if (bits := short_sums(each)) else {}
+    broken, short = defaultdict(list), defaultdict(list)
+    for each in sorted(records, key=lambda each: each.facts.get("accumulator_bits", 0)):
+        short[f"{each.case.precision} {each.case.problem['mode'] or each.case.kernel}"].append(short_sums(each))
     for each in filter(other_arithmetic, records):
         name = f"{each.case.precision} {each.case.problem['mode'] or each.case.kernel}"
         broken[name, named_arithmetic(each)].append(each)
@@ -80,8 +79,12 @@ def _arithmetic(records: list[Record]) -> Lines:
         sizes = {one: [each.case.size for each in cases if other_arithmetic(each) == one] for one in found}
         places = (f"{one} at {', '.join(dict.fromkeys(own))}" for one, own in sizes.items())
         yield "arithmetic", f"{name} did not run {named}, but {' and '.join(places)}"
-    if short:
-        yield "sums", "; ".join(f"{name} keeps only {bits}" for name, bits in short.items())
+    parts = [
+        f"{name} keeps only {few[0]}" + f" in {len(few)} of {len(every)} cases" * (few != every)
+        for name, every in short.items()
+        if (few := list(filter(None, every)))
+    ]
+    yield from [("sums", "; ".join(parts))] * bool(parts)
 
 
 def gemm_headlines(records: list[Record], card: Card, peaks: Peaks) -> Lines:

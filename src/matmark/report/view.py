@@ -26,7 +26,7 @@ _TEXTS = (
     "title",
     "matrix",
     "parameters",
-    "operands",
+    *_UNSAID,
 )
 
 

@@ -13,7 +13,7 @@ from matmark.report.comparison.spread import Spread
 THRESHOLD_PERCENT = 3.0
 _UNSTEADY_THRESHOLD_PERCENT = 10.0
 BRIEF_MS = 0.04
-_SPARSE_WIDTH, _SKEWED_WIDTH = 0.035, 0.07
+_SPARSE_WIDTH, _SKEWED_WIDTH, _MANY_PLACEMENTS = 0.035, 0.07, 16
 Verdict = Literal["slower", "lost", "faster", "gained", "unchanged", "same record", "no time"]
 REGRESSIONS = ("slower", "lost")
 
@@ -67,6 +67,8 @@ class _Timed:
     @property
     def _by_placement(self) -> float:
         """SpMV's time depends on where in memory x lies, most of all where a few columns are read most."""
+        if all(int(each.facts.get("placements", 1)) >= _MANY_PLACEMENTS for each in self.pair):
+            return 0  # the samples' own interval covers it
         facts = self.pair[0].facts | self.pair[1].facts
         if "entries" not in facts:
             return 0

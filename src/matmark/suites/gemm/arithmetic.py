@@ -1,7 +1,7 @@
 """Finds out how a product rounds its inputs and its sums, by running it at its own size on operands that tell."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -25,6 +25,7 @@ _SMALL_PLACES = [2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129, 130]  # som
 class Probe:
     def __init__(self, problem: DenseProblem) -> None:
         self._problem, self._zeros = problem, Values.constant(0, problem.dtype)
+        self._sums = lru_cache(2)(self._make_sums)  # for the next kernel
 
     def _tables(self) -> list[Array]:
         return [np.zeros(shape, self._problem.dtypes[0]) for shape in self._problem.table_shapes[:2]]
@@ -50,37 +51,37 @@ class Probe:
         unchecked = Answer(self._zeros).whatever_the_launches
         Checked(backend, Product("", launch, *self._problem.operands(backend, values), unchecked)).run()
 
-    def _keeps_small_terms(self, backend: Backend, launch: Launch, gaps: Array, is_down: bool, distance: int) -> Array:
-        """For each gap, whether large + small terms - large gives the small ones, with large = small·2^gap.
+    def _make_sums(self, gaps: range, is_down: bool, distance: int) -> tuple[list[Values], float]:
+        """Operands for large + small terms - large, with large = small·2^gap, and the sum of the small terms.
 
         The gaps go along C's first row, or with `is_down` its first column.
         """
-        (a, b), k, result = self._tables(), self._problem.shapes[0][1], self._problem.buffers(backend)[2]
+        (a, b), k = self._tables(), self._problem.shapes[0][1]
         same, varied = (b.T, a) if is_down else (a, b.T)
         places = [distance + place for place in _SMALL_PLACES if distance + place < k - 2]
         places = places if len(places) % 2 else places[:-1]  # an odd sum needs its last bit
         same[:, places] = varied[:, places] = _LEAST_FACTOR
         same[:, [0, -2]], same[:, [1, -1]] = _LEAST_FACTOR, _LARGEST_FACTOR
-        larges = _LEAST_FACTOR**2 * 2.0**gaps
+        larges = _LEAST_FACTOR**2 * 2.0 ** np.array(gaps)
         lines, which = np.arange(len(gaps)), (larges > _LEAST_FACTOR * _LARGEST_FACTOR).astype(int)
         varied[lines, which] = larges / np.where(which, _LARGEST_FACTOR, _LEAST_FACTOR)
         varied[lines, k - 2 + which] = -varied[lines, which]
-        self._run(backend, launch, [Values(a), Values(b), self._zeros])
-        corner = backend.read(replace(result, shape=(len(gaps) if is_down else 1, result.shape[1])))
-        found = (corner[:, 0] if is_down else corner[0, : len(gaps)]).astype(np.float64)
-        kept: Array = found == self._problem.alpha * len(places) * _LEAST_FACTOR**2
-        return kept
+        return [Values(a), Values(b), self._zeros], len(places) * _LEAST_FACTOR**2
 
     def accumulator_bits(self, backend: Backend, launch: Launch, distance: int = 0) -> int:
         """How many bits a sum keeps, counted from its first: 24 for a float. 0 if no bit was seen to be lost."""
         problem, (rows, columns) = self._problem, self._problem.table_shapes[2]
         if problem.dtype.kind == "i" or problem.shapes[0][1] < distance + 5:
             return 0
-        gaps, width = np.arange(61 if problem.dtype == np.float64 else 29), max(rows, columns)
-        is_down = columns < min(rows, len(gaps))
-        for some in np.split(gaps, range(width, len(gaps), width)):
-            if not (kept := self._keeps_small_terms(backend, launch, some, is_down, distance)).all():
-                return int(some[kept.argmin()])
+        every, width = range(61 if problem.dtype == np.float64 else 29), max(rows, columns)
+        is_down, result = columns < min(rows, len(every)), problem.buffers(backend)[2]
+        for gaps in (every[first : first + width] for first in every[::width]):
+            operands, wanted = self._sums(gaps, is_down, distance)
+            self._run(backend, launch, operands)
+            corner = backend.read(replace(result, shape=(len(gaps) if is_down else 1, result.shape[1])))
+            found = (corner[:, 0] if is_down else corner[0, : len(gaps)]).astype(np.float64)
+            if (is_lost := found != problem.alpha * wanted).any():
+                return gaps[int(is_lost.argmax())]
         return 0
 
     def facts(self, backend: Backend, launch: Launch) -> Facts:

@@ -89,11 +89,14 @@ class Gemm(DenseSuite):
         groups = []
         for (precision, mode), job in self.jobs(request).items():
             row, problems = PRECISIONS[precision], job.problems(precision)
+            plain_sizes = {size[:3] for size in job.sizes if not size.is_listed}
             for problem in problems:
                 cases = self.cases(job, device, precision, {**problem, "mode": mode})
                 if row.operands == "report" and "operands" not in problem:  # the report's experiment stays as it was
                     left_out = {TUNED.name} | ({CUBLASLT.name} - set(request.kernels))
                     cases = [case for case in cases if case.kernel not in left_out]
+                if request.kernels == ["*"] and (problem["m"], problem["n"], problem["k"]) not in plain_sizes:
+                    cases = [case for case in cases if case.problem["mode"]]  # a list of shapes asks for the libraries
                 if problem == problems[-1] and request.sustain_seconds:
                     cases = [case.model_copy(update={"sustain_seconds": request.sustain_seconds}) for case in cases]
                 operands = {**problem, "dtype": row.dtype}

@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from matmark.devices.backend import Backend, Launch, require_dtype, upload
+from matmark.devices.backend import Backend, Buffer, Launch, require_dtype
 from matmark.devices.device import Device
 from matmark.errors import Unsupported
 from matmark.measure.ahead import Steps
@@ -43,12 +43,25 @@ def _last_and_median_ms(attempts: Iterable[Callable[[], _Made]]) -> tuple[_Made,
     return made[0], statistics.median(times_ms)
 
 
+def _room_for_x(backend: Any, length: int, dtype: np.dtype[Any]) -> tuple[Buffer, Launch, int]:
+    """The buffer, what moves it to other memory, and among how many places."""
+    if backend.name == "cuda":
+        from matmark.devices.cuda_moving import MovingBuffer, can_move
+
+        if can_move(backend):
+            moving = MovingBuffer(backend, (length,), dtype)
+            return moving.buffer, moving.move, moving.placements
+    return backend.empty((length,), dtype), lambda: None, 1
+
+
 class _OnBackend:
     """What a back end's kernels share. Every launch gets its x and y anew."""
 
     def __init__(self, backend: Backend, pattern: Pattern, signs: Operands, timed: Operands) -> None:
         self.backend, self._nan, dtype = backend, Values.constant(np.nan, signs.values.dtype), signs.values.dtype
-        self.x, self.y = upload(backend, np.zeros(pattern.cols, dtype)), backend.empty((pattern.rows,), dtype)
+        self.x, self.move_x, self.placements = _room_for_x(backend, pattern.cols, dtype)
+        self.y = backend.empty((pattern.rows,), dtype)
+        backend.write(self.x, np.zeros(pattern.cols, dtype))
         self.signs = Csr(backend, pattern, signs.values)
         self.timed, self.upload_ms = _last_and_median_ms([partial(Csr, backend, pattern, timed.values)] * _SETUPS)
         self.formats: WeakValueDictionary[object, Stored] = WeakValueDictionary()
@@ -115,7 +128,7 @@ class SpmvBenchmark:
         require_dtype(backend, dtype)
         shared, (kernel, bind, library) = self._on(backend, dtype), SUITE.bind(self._device, case, self._plugins)
         matrix, launch, setup_ms = self._set_up(case, shared, bind)
-        facts: Facts = {**library, "flops": 2 * pattern.entries, "setup_ms": setup_ms}
+        facts: Facts = {**library, "flops": 2 * pattern.entries, "setup_ms": setup_ms, "placements": shared.placements}
         read_bytes = dtype.itemsize * pattern.used_columns
         if isinstance(matrix, Stored):
             matrix = shared.formats.setdefault(kernel.options["format"], matrix)
@@ -131,4 +144,5 @@ class SpmvBenchmark:
             signs = self._for_a_plugin(self._signs) if case.plugin else in_format_of(case.kernel, shared.signs)
             return [shared.product(SIGNS, bind(signs, shared.x, shared.y), self._signs)]
 
-        return Trial(backend, exact, shared.product(TIMED, launch, self._timed), facts, read_bytes=read_bytes)
+        timed = shared.product(TIMED, launch, self._timed)
+        return Trial(backend, exact, timed, facts, read_bytes=read_bytes, move_inputs=shared.move_x)
