@@ -196,7 +196,8 @@ def test_clblasts_files_are_imported_as_unverified(shared, tmp_path):
         assert (stored.state, stored.size) == ("unverified", 128)
         assert stored.parameters == {name: int(best[name]) for name in NAMES}
     shown = tuning("show", "--database", path).output
-    assert (shown.count(" unverified "), "H100" in shown, "is answered at the level" in shown) == (2, True, True)
+    assert (shown.count(" unverified "), "H100" in shown, "or a default" in shown) == (2, True, True)
+    assert "bf16" not in shown
 
 
 def tuner_file(folder, *changes, **fields):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matmark.devices import discovery
 from matmark.errors import DatabaseError, DeviceError
-from matmark.records.precision import PRECISIONS, precision_rank
+from matmark.records.precision import PLAIN_PRECISIONS, PRECISIONS, precision_rank
 from matmark.report.words import one_line
 from matmark.suites.xgemm import declaration as xgemm
 from matmark.tuning.clblast_files import NothingToImport, read_tuner_file
@@ -39,10 +39,10 @@ def _answer_lines(database: Database) -> Iterator[str]:
     with contextlib.suppress(DeviceError):
         for number, device in enumerate(discovery.discover().devices):
             if device.has("opencl"):
-                yield f"Device {number}, {device.card.model}, is answered at the level:"
+                yield f"Device {number}, {device.card.model}, gets its own parameters (device) or a default:"
                 yield " " * 9 + "".join(f"{size:<14}" for size in SIZES)
                 for precision, row in PRECISIONS.items():
-                    if row.opencl_feature in ("", *device.features):
+                    if precision in PLAIN_PRECISIONS and row.opencl_feature in ("", *device.features):
                         lookup = Lookup(database, device, xgemm.OWN, precision)
                         yield f"  {precision:<7}" + "".join(f"{lookup.answer(size).level:<14}" for size in SIZES)
 

@@ -61,11 +61,11 @@ def headlines(records: list[Record], card: Card) -> Iterator[tuple[str, str]]:
             best = _fastest(own)
             clblast = [record for record in chosen if record.case.kernel.startswith("clblast")]
             peers = _beside_peer(best, [each for each in chosen if each not in clblast]) + _beside_peer(best, clblast)
-            level = f" (parameters: {best.case.parameters_from})" * (best.case.parameters_from not in (None, "device"))
+            level = " (not tuned for this device)" * (best.case.parameters_from not in (None, "device"))
             yield "xgemm", f"{precision} {best.case.size}: {rate_text(best)}{peers}{level}"
     if stored := [each for each in suites["tuning"] if str(each.facts.get("decision")).startswith("stored")]:
         faster = sum(not str(each.facts["decision"]).startswith("stored the default") for each in stored)
-        counts = f"{len(stored)} of {len(suites['tuning'])} searches stored an entry, {faster} of them a new set"
+        counts = f"{faster} of {len(suites['tuning'])} searches found faster parameters than the default"
         yield "tuning", f"{counts}; see `matmark tuning show`"
     yield from _spmv_headlines(suites["spmv"])
     yield from _plugin_headlines([*suites["xgemm"], *suites["spmv"]])

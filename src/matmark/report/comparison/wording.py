@@ -61,7 +61,7 @@ def _card_blocks(card: CardComparison, shows_all: bool) -> Iterator[Block]:
         )
     if unchanged := [each for each in card.changes if each.verdict == "unchanged" and each.percents]:
         least = statistics.median(map(_least_shown, unchanged))
-        yield "line", f"An unchanged case would typically have had to slow by {least:.0f}% to show."
+        yield "line", f"In a typical case, only a slowdown of {least:.0f}% or more would have been reported."
     if shown := [each for each in _ranked(card.changes) if shows_all or each.verdict in _RANKS[:4]]:
         width = len(_HEADER) - (not any(each.reason for each in shown))
         yield "table", [row[:width] for row in (_HEADER, *map(_row, shown))]
