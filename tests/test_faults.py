@@ -254,8 +254,10 @@ def test_another_process_on_the_card_is_noted(monkeypatch, tmp_path):
 def test_a_real_neighbour_on_the_card_is_counted(gpu):
     from test_runner import measured
 
+    settings = {"sizes": 32, "precisions": "single", "modes": "normal", "kernels": "cublas"}
+
     def others():
-        return measured(gpu, "gemm", sizes=32, precisions="single", modes="normal")[0].conditions.other_processes
+        return measured(gpu, "gemm", **settings)[0].conditions.other_processes
 
     alone = others()
     code = "import cupy; cupy.empty(1); print(flush=True); input()"

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from run import Run
+from run import Run, square
 from scipy.stats import gmean
-from targets import targets
 
-from matmark.records.precision import PLAIN_PRECISIONS
+from matmark.records.precision import PLAIN_PRECISIONS, PRECISIONS
 from matmark.records.rates import significant
 from matmark.report.arithmetic import named_arithmetic_of
 from matmark.report.comparison.changes import BRIEF_MS, Change
@@ -17,7 +16,14 @@ from matmark.report.comparison.runs import compare
 from matmark.report.published import headline_ratios
 
 _SIZES = {512: "512", 1024: "1024", 2048: "2048", 4000: "4000×4001×4003", 4096: "4096"}
-_KERNELS = {"xgemm": "`xgemm`", "cublas": "cuBLAS", "clblast_tuned": "CLBlast, tuned", "clblast": "CLBlast, stock"}
+_LADDER = "tiled", "naive", "cublas_pedantic", "cublas", "mma"
+_KERNELS = {
+    "xgemm": "`xgemm`",
+    "cublas": "cuBLAS",
+    "cublaslt": "cuBLASLt",
+    "clblast_tuned": "CLBlast, tuned",
+    "clblast": "CLBlast, stock",
+}
 
 
 def _table(header: Iterable[object], rows: Iterable[Iterable[object]], words: int = 1) -> str:
@@ -35,50 +41,132 @@ def _cards(runs: dict[str, Run]) -> str:
     for name, run in runs.items():
         first = next(each for each in run.records if each.case.backend == "cuda")
         libraries = sorted({str(each.facts["library"]) for each in run.records if "library" in each.facts})
+        libraries = [each for each in libraries if each.startswith("cu")]
         rows.append([f"`{name}`", first.card.model, first.driver, ", ".join(libraries), f"{first.date:%Y-%m-%d}"])
     return _table(["Run", "Card", "Driver", "Peers", "Date"], rows, 5)
 
 
-def _targets(h100: Run, h200: Run) -> str:
-    pairs = zip(targets(h100), targets(h200), strict=True)
-    rows = ([one.what, one.command, one.wanted, one.measured, one.beside, other.measured] for one, other in pairs)
-    return _table(["", "Command", "Target", "H100", "Ours / the peer's", "H200"], rows)
-
-
 def _limits(**runs: Run) -> str:
-    rows = (
-        [
-            card,
-            *(run.value("gbps", "limits", each) for each in ("copy", "read")),
-            *(run.tflops("limits", "fma", precision=each) for each in PLAIN_PRECISIONS),
-        ]
-        for card, run in runs.items()
-    )
-    return _table(["", "Copy, GB/s", "Read, GB/s", *(f"FMA {each}, TFLOP/s" for each in PLAIN_PRECISIONS)], rows)
+    rows = [
+        *(
+            [f"`{each}`, GB/s", *(run.value("gbps", "limits", each) for run in runs.values())]
+            for each in ("copy", "read")
+        ),
+        *(
+            [f"`{kernel}` in {each}, TFLOP/s", *(run.tflops("limits", kernel, precision=each) for run in runs.values())]
+            for kernel, precisions in (("fma", PLAIN_PRECISIONS), ("tensor_peak", PRECISIONS))
+            for each in precisions
+        ),
+    ]
+    return _table(["", *runs], rows)
 
 
 def _gemm(run: Run) -> str:
     rows = []
-    for row in run.rows("gemm", m=4096).itertuples():
+    for row in run.rows("gemm", m=4096, operands="report", status="ok").dropna(subset="arithmetic").itertuples():
         is_other = row.mode and row.arithmetic != named_arithmetic_of(row.precision, row.mode)
         name = f"{row.precision} {row.mode}" if row.mode else f"`{row.kernel}`"
-        sustained = (
-            row.sustained_gflops / 1e3,
-            f"{row.sustained_clock_mhz:,}",
-            row.sustained_power_w,
-            row.gflop_per_joule,
-        )
+        sustained = row.sustained_gflops / 1e3, f"{row.sustained_clock_mhz:,}", row.sustained_power_w
+        ran = f"**{row.arithmetic}**" if is_other else row.arithmetic
+        rows.append([name, ran, row.gflops / 1e3, f"{row.rel_error:.1e}", *sustained, row.gflop_per_joule])
+    return _table(["", "Ran", "TFLOP/s", "Error", "Sustained TFLOP/s", "MHz", "W", "GFLOP/J"], rows, 2)
+
+
+def _narrow(run: Run) -> str:
+    rows = []
+    for precision, mode in (("bf16", "NORMAL"), ("fp8", "NORMAL"), ("fp8", "FAST_ACCUM"), ("int8", "NORMAL")):
+        own = {"precision": precision, "mode": mode, "transposes": PRECISIONS[precision].transposes}
+        small, large = (run.rows("gemm", kernel="cublaslt", **own, **square(side)).iloc[0] for side in (4096, 8192))
+        bits = " / ".join(str(each) for each in (small.accumulator_bits, small.promoted_bits) if pd.notna(each))
+        rates = small.gflops / 1e3, large.gflops / 1e3, small.sustained_gflops / 1e3
         rows.append(
             [
-                name,
-                f"**{row.arithmetic}**" if is_other else row.arithmetic,
-                row.gflops / 1e3,
-                f"{row.rel_error:.1e}",
-                *sustained,
-                row.sustained_throttling,
+                f"{precision} {mode}",
+                *rates,
+                f"{small.peak_share:.0%}",
+                f"{small.rel_error:.1e}" if small.rel_error else 0,
+                bits or "exact",
             ]
         )
-    return _table(["", "Ran", "TFLOP/s", "Error", "Sustained TFLOP/s", "MHz", "W", "GFLOP/J", "Throttled"], rows, 2)
+    return _table(["cuBLASLt, TFLOP/s", "4096", "8192", "Sustained", "Of the peak", "Error", "Bits kept"], rows)
+
+
+def _llama(run: Run) -> str:
+    rows = run.rows("gemm", precision="bf16", transposes="NT").sort_values("gflops")
+    tokens = rows.drop_duplicates(["m", "n", "k"], keep="last").groupby("m")
+    rates = [
+        f"{significant(own['gflops'].min() / 1e3)} to {significant(own['gflops'].max() / 1e3)}" for _, own in tokens
+    ]
+    shares = [f"{share:.0%}" for share in tokens["peak_share"].median()]
+    return _table(["Tokens (M)", *tokens.groups], [["TFLOP/s", *rates], ["Median `peak_share`", *shares]])
+
+
+def _emulated(run: Run) -> str:
+    rows = []
+    for kernel, precision in (
+        ("emulated_double", "double"),
+        ("cublas_emulated", "double"),
+        ("emulated_single", "single"),
+    ):
+        for side in (2048, 4096, 8192):
+            own = run.rows("gemm", kernel=kernel, precision=precision, m=side, operands="report").iloc[0]
+            native = run.rows(
+                "gemm", kernel="cublas", precision=precision, mode="NORMAL", m=side, operands="report"
+            ).iloc[0]
+            errors = (f"{each.rel_error:.1e}" for each in (own, native))
+            workspace = "" if pd.isna(own.workspace_bytes) else own.workspace_bytes / 2**20
+            rows.append(
+                [
+                    f"`{kernel}`",
+                    own.algorithm,
+                    side,
+                    own.gflops / 1e3,
+                    f"{own.gflops / native.gflops:.2f}×",
+                    *errors,
+                    workspace,
+                ]
+            )
+    return _table(["", "Ran", "Size", "TFLOP/s", "Over cuBLAS", "Error", "cuBLAS's error", "Workspace, MiB"], rows, 2)
+
+
+def _tuned_beside_peers(run: Run, suite: str, precision: str, side: int) -> tuple[float, float]:
+    own = (
+        {"precision": precision, "transposes": "NN", "operands": "normal"}
+        if suite == "gemm"
+        else {"precision": precision}
+    )
+    ours, *peers = (run.tflops(suite, each, **own, **square(side)) for each in ("tuned", "cublas", "cublaslt"))
+    return ours, max(peers)
+
+
+def _tuned(run: Run) -> str:
+    places = [("tensor", each, 4096) for each in ("half", "bf16")]
+    places += [("gemm", each, side) for each in ("half", "bf16") for side in (2048, 4096, 8192)]
+    rows = []
+    for suite, precision, side in places:
+        ours, peer = _tuned_beside_peers(run, suite, precision, side)
+        rows.append(
+            [
+                f"`{suite}`",
+                precision,
+                "single" if suite == "tensor" else precision,
+                side,
+                ours,
+                peer,
+                f"{ours / peer:.3f}×",
+            ]
+        )
+    return _table(["Suite", "A and B", "C", "Size", "`tuned`, TFLOP/s", "The faster library", "Ratio"], rows, 3)
+
+
+def _means(run: Run) -> str:
+    rows = []
+    for kind, name in (("large", "Eleven large real matrices"), ("small", "Seventeen small ones")):
+        own = run.spmv(kind)
+        ratios = gmean(own["over_best"]), own["over_best"].min(), gmean(own["over_csr"])
+        products = own["pays_off_after"].astype(float).fillna(math.inf).median()
+        rows.append([name, *(f"{ratio:.2f}×" for ratio in ratios), products])
+    return _table(["`auto` on", "Over the best format", "At worst", "Over the best CSR", "Pays after"], rows)
 
 
 def _xgemm(run: Run) -> str:
@@ -92,7 +180,10 @@ def _xgemm(run: Run) -> str:
 
 
 def _samples(run: Run) -> str:
-    tensor, batched = run.rows("tensor"), run.rows("batched", batch=2**20)
+    tensor, batched = (
+        run.rows("tensor", precision="half").query(f"kernel in {_LADDER}"),
+        run.rows("batched", batch=2**20),
+    )
     passes = [f"{row.passes} passes" if row.passes > 1 else f"`{row.kernel}`" for row in batched.itertuples()]
     columns = {"ms": "time_ms", "GB/s": "gbps", "With the read-back, ms": "with_readback_ms"}
     chains = 1e3 * run.rows("graphs").pivot(index="kernel", columns="chain", values="time_ms").iloc[::-1]
@@ -146,36 +237,46 @@ def _repeatability(one: Run, other: Run) -> str:
 
 def _headlines(run: Run) -> str:
     def xgemm(precision: str) -> str:
-        own, vendor, clblast = (
-            run.tflops("xgemm", each, precision=precision, m=4096) for each in ("xgemm", "cublas", "clblast_tuned")
+        own, *vendors, clblast = (
+            run.tflops("xgemm", each, precision=precision, m=4096)
+            for each in ("xgemm", "cublas", "cublaslt", "clblast_tuned")
         )
-        return f"{own:.1f} TFLOP/s: {own / vendor:.2f}× cuBLAS, and {own / clblast:.2f}× tuned CLBlast"
+        return f"{own:.1f} TFLOP/s: {own / max(vendors):.2f}× cuBLAS, and {own / clblast:.2f}× tuned CLBlast"
 
-    spmv, (tuned, cublas) = run.spmv("large"), (run.tflops("tensor", each) for each in ("tuned", "cublas"))
-    split, normal = (
-        run.tflops("gemm", "split_fp16", m=4096),
-        run.tflops("gemm", "cublas", precision="single", mode="NORMAL", m=4096),
-    )
-    accuracy = f"at an error of {run.value('rel_error', 'gemm', 'split_fp16', m=4096):.1e}"
-    fused, peer = (run.value("gbps", "batched", each, batch=2**20) for each in ("fused", "cublas"))
-    copy = run.value("gbps", "limits", "copy")
+    def emulated(precision: str) -> str:
+        own = run.tflops("gemm", f"emulated_{precision}", m=8192)
+        native = run.tflops("gemm", "cublas", precision=precision, mode="NORMAL", m=8192)
+        return f"{significant(own)} TFLOP/s: {own / native:.2f}× cuBLAS, and more accurate"
+
+    spmv, (tuned, peer) = run.spmv("large"), _tuned_beside_peers(run, "tensor", "bf16", 4096)
     means = f"{gmean(spmv['over_best']):.2f}× cuSPARSE's best format, and {gmean(spmv['over_csr']):.2f}× its best CSR"
     worst = f"{spmv['over_best'].min():.2f}×, on `{spmv['over_best'].idxmin()}`"
     rows = {
-        "SpMV `auto`, double, eleven real matrices": f"{means} (geometric means); at worst {worst}",
-        "OpenCL `xgemm`, single 4096": xgemm("single"),
-        "OpenCL `xgemm`, double 4096, without tensor cores": xgemm("double"),
-        "Tensor cores, `tuned`, 4096": f"{tuned:.0f} TFLOP/s: {tuned / cublas:.2f}× cuBLAS",
-        "Single as three FP16 products, 4096": f"{split:.0f} TFLOP/s: {split / normal:.2f}× cuBLAS, {accuracy}",
-        "2²⁰ products of 8×8, `fused`": f"{fused / copy:.0%} of the copy bandwidth, and {fused / peer:.1f}× cuBLAS",
+        "SpMV in double, on eleven real matrices": f"{means} (geometric means); at worst {worst}",
+        "Double GEMM from INT8 tensor cores, size 8192": emulated("double"),
+        "Single GEMM from FP16 tensor cores, size 8192": emulated("single"),
+        "bf16 GEMM into floats, size 4096": f"{tuned:.0f} TFLOP/s: {tuned / peer:.2f}× cuBLAS or cuBLASLt",
+        "OpenCL GEMM in single, size 4096": xgemm("single"),
+        "OpenCL GEMM in double, without tensor cores": xgemm("double"),
     }
-    return _table(["Kernel", "Result"], rows.items(), 2)
+    return _table(["Our kernel for", "Reaches"], rows.items(), 2)
 
 
 def blocks(runs: dict[str, Run]) -> dict[str, str]:
     h100, repeat, h200 = runs.values()
     ratios, _ = headline_ratios(h100.view)
-    of_the_reference = {"gemm": _gemm, "xgemm": _xgemm, "samples": _samples, "spmv": _spmv, "headlines": _headlines}
+    of_the_reference = {
+        "gemm": _gemm,
+        "narrow": _narrow,
+        "llama": _llama,
+        "emulated": _emulated,
+        "tuned": _tuned,
+        "xgemm": _xgemm,
+        "samples": _samples,
+        "spmv": _spmv,
+        "means": _means,
+        "headlines": _headlines,
+    }
     return {
         "cards": _cards(runs),
         "ratios": _table(
@@ -183,7 +284,6 @@ def blocks(runs: dict[str, Run]) -> dict[str, str]:
             ((each["card"], each["case"], each["times"]) for each in ratios),
             2,
         ),
-        "targets": _targets(h100, h200),
         "limits": _limits(H100=h100, H200=h200),
         "repeatability": _repeatability(h100, repeat),
         **{name: write(h100) for name, write in of_the_reference.items()},

@@ -10,7 +10,7 @@ from matmark.report import figures
 from matmark.report.comparison.changes import BRIEF_MS
 from matmark.report.figures import plots, style
 
-_IN_THE_README = ("a5000", "pwtk", "profile-double", "roofline", "gemm-error")
+_IN_THE_DOCS = ("a5000", "pwtk", "profile-double", "roofline", "gemm-error", "shapes")
 
 
 def _repeatability(one: Run, other: Run) -> Figure:
@@ -33,6 +33,6 @@ def _repeatability(one: Run, other: Run) -> Figure:
 def write_pictures(reference: Run, repeat: Run, folder: Path) -> None:
     sheets = figures.sheets_of(reference.view)
     with style.drawing():
-        drawn = {sheet.name: sheet.draw() for sheet in sheets if sheet.name in _IN_THE_README}
+        drawn = {sheet.name: sheet.draw() for sheet in sheets if sheet.name in _IN_THE_DOCS}
         for name, figure in (drawn | {"repeatability": _repeatability(reference, repeat)}).items():
             figure.savefig(folder / f"{name}.png", dpi=200)

@@ -1,5 +1,7 @@
 """One stored run, and the look-ups that the performance page needs."""
 
+import functools
+
 import pandas as pd
 
 from matmark.locations import SHIPPED_RESULTS
@@ -16,15 +18,20 @@ _LARGE = (
 )
 
 
+def square(side: int) -> dict[str, int]:
+    return dict.fromkeys("mnk", side)
+
+
 class Run:
     def __init__(self, name: str) -> None:
         self.side = read_side(name, Store(SHIPPED_RESULTS))
         (self.records,) = self.side.devices.values()
         published = (each for each in Store(SHIPPED_RESULTS).read().records if each.run == PUBLISHED_RUN)
         self.view = View([*self.records, *published], Selection())
+        self._table = functools.cache(functools.partial(table, self.records))
 
     def rows(self, suite: str, **equal: object) -> pd.DataFrame:
-        frame = table(self.records, suite)
+        frame = self._table(suite)
         for column, value in equal.items():
             frame = frame[frame[column] == value]
         return frame
