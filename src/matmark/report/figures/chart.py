@@ -32,6 +32,7 @@ class Panels:
     width: float = 3  # the least, in inches
     height: float | Callable[[pd.DataFrame], float] = 1.2
     notes: Callable[[pd.DataFrame], Iterable[str]] = lambda _: ()  # on the rows of one sheet
+    axes_share: float = 1  # of a panel's width, if labels take the rest
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class Sheet:
     def _draw_panels(self, figure: Figure, heights: list[float]) -> dict[str, Any]:
         """Returns the entries of seaborn's legends, which become one."""
         panels, keys = self.chart.panels, dict[str, Any]()
-        letters = int(figure.get_figwidth() / self.across / _LETTER) - 6
+        letters = int(panels.axes_share * figure.get_figwidth() / self.across / _LETTER) - 6
         places = figure.add_gridspec(len(heights), self.across, height_ratios=[h - _AROUND_A_PANEL for h in heights])
         for down, row in enumerate(self.grid):
             for column, rows in enumerate(row):

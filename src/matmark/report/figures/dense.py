@@ -92,7 +92,7 @@ def gemm_error(view: View) -> Iterator[Chart]:
             leader = {"arrowstyle": "-", "color": "0.75", "lw": 0.4, "relpos": (0, 0.5)}
             place = {"xytext": (1.06, (rank + 0.5) / len(own)), "textcoords": "axes fraction", "arrowprops": leader}
             plots.label(axes, row["name"], row["rel_error"], row["value"], **place)
-        plots.scale(axes.xaxis, own["rel_error"].min() / 10, own["rel_error"].max() * 10, 5)
+        plots.scale(axes.xaxis, own["rel_error"].min() / 10, own["rel_error"].max() * 10, 4)
         plots.scale(axes.yaxis, own["value"].min() / 1.5, own["value"].max() * 1.5)
 
     rows, unit = plots.with_rates(view.drawn("gemm"))
@@ -114,6 +114,10 @@ def gemm_error(view: View) -> Iterator[Chart]:
     rows = rows.assign(name=names, case=names)
     for _, own in rows.dropna(subset="value").groupby("panel"):
         rows.loc[own.index, "on_frontier"] = on_frontier(own["rel_error"], own["value"])
-    columns, panels = ("mode", *_RATES, "rel_error", "on_frontier"), Panels(draw, "Relative error", unit, height=1.8)
-    notes = ["The line joins those that nothing beats on both."]
+    columns, panels = (
+        ("mode", *_RATES, "rel_error", "on_frontier"),
+        Panels(draw, "Relative error", unit, height=1.8, axes_share=0.75),
+    )
+    notes = ["The line joins those that nothing beats on both. Rounding the inputs to their precision is not counted."]
+    notes += ["Lt is cuBLASLt."] * bool((rows["kernel"] == "cublaslt").any())
     yield Chart("gemm-error", "Speed against error", rows, columns, panels, notes)
