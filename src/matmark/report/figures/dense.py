@@ -98,9 +98,7 @@ def gemm_error(view: View) -> Iterator[Chart]:
     rows, unit = plots.with_rates(view.drawn("gemm"))
     is_known = rows["rel_error"].astype(float) > 0
     rows = rows.assign(panel=rows["series"] + ", size " + _sides(rows) + _operands(rows), on_frontier=False)
-    rows["cases"] = (
-        (rows["kernel"] + rows["precision"] + rows["mode"]).where(is_known).groupby(rows["panel"]).transform("nunique")
-    )
+    rows["cases"] = (rows["kernel"] + rows["precision"] + rows["mode"]).groupby(rows["panel"]).transform("nunique")
     fullest = rows[is_known].sort_values(["cases", "work"]).drop_duplicates(["series", "operands"], keep="last")
     rows = rows[rows["panel"].isin(fullest["panel"]) & (is_known | (rows["status"] != "ok"))].astype(
         {"rel_error": float}
