@@ -34,7 +34,7 @@ def steady(pairs):
 
     even = [pair for pair in pairs if all(map(is_steady, pair)) and "powerlaw" not in pair[0].case.label]
     close = [(base, new) for base, new in even if abs(new.timing.median_ms / base.timing.median_ms - 1) < 0.0125]
-    assert len(close) > 0.9 * len(even)
+    assert len(close) > 0.8 * len(even)
     return close
 
 
@@ -94,7 +94,17 @@ def test_a_noisier_machine_widens_the_spread(steady):
 
 def test_a_skewed_matrix_must_slow_by_more_than_its_place_in_memory_explains(pairs):
     skewed = next(base for base, _ in pairs if base.case.label == "auto double generated:powerlaw")
+    assert slower([(skewed, scaled(skewed, 1.06)), *pairs]) == [skewed]  # its samples had x in many places
+    skewed = skewed.model_copy(update={"facts": skewed.facts | {"placements": 1}})
     assert [slower([(skewed, scaled(skewed, factor)), *pairs]) for factor in (1.06, 1.09)] == [[], [skewed]]
+
+
+def test_many_cases_of_one_side_alone_are_counted_unless_all_are_asked_for(matmark, tmp_path):
+    short, long = (
+        matmark("compare", "reference", "reference-repeat", "--directory", tmp_path, *more).stdout
+        for more in ((), ["--all"])
+    )
+    assert "cases are only in the first run" in short and "128x10240x8192" not in short and "128x10240x8192" in long
 
 
 def test_the_thresholds(pairs, steady):

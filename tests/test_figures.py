@@ -287,7 +287,7 @@ def test_what_the_frontier_and_the_roofline_lack_is_named(reference):
             for each in reference
         ]
     )
-    assert "double NORMAL (skipped)" in sheets["gemm-error"].notes[-1]
+    assert "double NORMAL (skipped)" in " ".join(sheets["gemm-error"].notes)
     assert "xgemm double 4096 (skipped)" in sheets["roofline"].notes[-1]
 
 

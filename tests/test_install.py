@@ -10,6 +10,8 @@ from builders import table
 from conftest import ROOT
 from test_reader import DATA
 
+from matmark.records.store import Store
+
 pytestmark = pytest.mark.install
 
 SMALL = {
@@ -43,7 +45,13 @@ def installed(folder, requirement):
 
 def check_main_job(folder, output):
     assert "9 cases, 9 of them new: 9 ok" in output
-    assert (len(table(folder, "gemm", "published")), len(table(folder, "gemm", "reference"))) == (37, 60)
+    shipped = Store(ROOT / "results").read().records
+    for run in ("published", "reference"):
+        assert (
+            len(table(folder, "gemm", run))
+            == sum((each.run, each.case.suite) == (run, "gemm") for each in shipped)
+            > 30
+        )
     assert (folder / "results/figures/xgemm.pdf").stat().st_size > 5000
 
 

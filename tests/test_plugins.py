@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from builders import job_on, record_files, request, table
+from builders import job_on, planner, record_files, request, table
 from conftest import ROOT
 
 from matmark.errors import SettingsError
@@ -50,6 +50,12 @@ def test_the_examples_that_wrap_a_library_take_its_tensors(gpu, tmp_path, librar
     settings = {"plugins": ROOT / f"examples/{library}_plugin.py", "kernels": library, "sizes": "144x160x176"}
     found = measured(gpu, "xgemm", tmp_path, **settings, precisions=precision, transposes="NT")[library]
     assert (found.status, found.facts["arithmetic"]) == ("ok", precision)
+
+
+@pytest.mark.parametrize(("kernels", "count"), [("einsum", 1), ("einsum,numpy", 0)])
+def test_a_plugin_without_a_library_beside_it_gets_a_note(cpu, tmp_path, kernels, count):
+    plan = planner(tmp_path, plugins=ROOT / "examples/gemm_plugin.py", kernels=kernels, device="cpu").add(["xgemm"])
+    assert sum("add a library" in note for note in plan.notes) == count
 
 
 def test_a_plugin_declares_narrow_types_and_transposes(cpu, tmp_path):

@@ -24,7 +24,7 @@ from matmark.records.store import Store
 from matmark.report.words import listed, one_line
 from matmark.settings import Settings, forms
 from matmark.sparse.locating import Locator
-from matmark.suites.catalog import KERNELS, SUITES
+from matmark.suites.catalog import KERNELS, SUITES, is_peer
 from matmark.suites.request import Request
 
 _MOST_NAMED = 20
@@ -134,7 +134,10 @@ class Planner:
             request = self.request_for(suite.name)
             if suite.name in needed and not suite.wanted_kernels(request):  # `kernels` was meant for another suite
                 request = request.narrowed(kernels=["*"])
-            if suite.wanted_kernels(request):
+            kernels = suite.wanted_kernels(request)
+            if any(kernel in request.plugins for kernel in kernels) and not any(is_peer(each.name) for each in kernels):
+                self.plan.notes.append(f"For speed-ups in {suite.name}, add a library to `kernels`.")
+            if kernels:
                 parts = suite.jobs(request).items()
                 jobs += [Job(run=self.plan.run, suite=suite.name, wildcards=key, request=part) for key, part in parts]
         if jobs:

@@ -27,6 +27,7 @@ def _vendors(records: list[Record], card: Card) -> Lines:
         if chosen := [each for each in chosen if each.case.problem["mode"] == "NORMAL"] or chosen:
             best = max(chosen, key=_rate)
             place = "" if best.card.model == card.model else " on the host's CPU"
+            place += f" (converted to {row.widened})" * (best.case.backend == "host" and bool(row.widened))
             lines[row.operands].append(f"{best.case.label}: {rate_text(best)}{place}")
             for each in filter(sustained_text, chosen):
                 yield "sustained", f"{each.case.label}: {sustained_text(each)}"

@@ -32,7 +32,7 @@ def _beside_peer(own: Record, records: list[Record]) -> str:
     peer = _fastest(peers)
     place = "" if peer.card == own.card else " on the host's CPU"
     if own.job != peer.job:
-        place += " (timed in another job)"
+        place += " (not timed side by side)"
     return f", {(own.gflops or 0) / (peer.gflops or 1):.2f}× {peer.case.kernel}{place}"
 
 

@@ -115,4 +115,5 @@ def headline_ratios(view: View) -> tuple[list[dict[Hashable, Any]], list[str]]:
     matrices = spmv["is_stand_in"].map({True: " on a stand-in for pwtk", False: " on pwtk"}).astype(str)
     rows = pd.concat([gemm, spmv.assign(case="SpMV, " + spmv["kernel"] + matrices)], ignore_index=True)
     found = rows.assign(times=ratio_texts(rows))[["series", "times", "card", "case"]].to_dict("records")
-    return found, [*notes(rows), "Of the SpMV kernels that both ran, each ratio is for the old card's fastest."]
+    which = ["Of the SpMV kernels that both ran, each ratio is for the old card's fastest."] * bool(len(spmv))
+    return found, [*notes(rows), *which]

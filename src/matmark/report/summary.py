@@ -68,7 +68,7 @@ def not_measured(
             others = f" and {len(cases) - 1} more" if len(cases) > 1 else ""
             lines.append(f"{cases[0].label}{others}: {reason}")
         if rest := sum(map(len, list(reasons.values())[most:])):
-            lines[-1] += f" (the tables have the reasons for {rest} more)"
+            lines[-1] += f" (for {rest} other cases, see the column `reason`)"
         yield from ((status, line) for line in lines)
     if missing:
         others = f" and {len(missing) - 1} more" * (len(missing) > 1)
@@ -77,7 +77,8 @@ def not_measured(
 
 def sharing(records: Sequence[Record]) -> Iterator[tuple[str, str]]:
     if shared := sum(bool(each.conditions and each.conditions.other_processes) for each in records):
-        yield "note", f"another process was on the device during {shared} cases; run with -F when it is free"
+        advice = "so those times may be too long; when it is free, add -F to measure again"
+        yield "note", f"another process was on the device during {shared} cases, {advice}"
 
 
 def disturbances(records: Sequence[Record]) -> Iterator[tuple[str, str]]:

@@ -13,6 +13,7 @@ from matmark.report.markup import markdown_table, markdown_text, text_table
 from matmark.report.words import one_line
 
 _RANKS = ("lost", "slower", "faster", "gained", "unchanged", "same record", "no time")
+_MOST_UNMATCHED = 10
 _HEADER = ["Verdict", "Case", "Base, ms", "New, ms", "Time", "Interval", "Reason"]
 _TALLY_WORDS = {"same record": "not measured again", "no time": "without a time on either side"}
 Block = tuple[str, str] | tuple[str, list[list[str]]]  # a heading, a line or a table
@@ -57,7 +58,7 @@ def _card_blocks(card: CardComparison, shows_all: bool) -> Iterator[Block]:
         middle = statistics.median(timed)
         yield (
             "line",
-            f"The median change in time is {middle:+.1f}%, of a range from {timed[0]:+.1f}% to {timed[-1]:+.1f}%.",
+            f"Times changed by {timed[0]:+.1f}% to {timed[-1]:+.1f}% (median {middle:+.1f}%; negative is faster).",
         )
     if unchanged := [each for each in card.changes if each.verdict == "unchanged" and each.percents]:
         least = statistics.median(map(_least_shown, unchanged))
@@ -69,7 +70,10 @@ def _card_blocks(card: CardComparison, shows_all: bool) -> Iterator[Block]:
         rows = [[each.what, each.base, each.new, str(each.cases)] for each in card.provenance]
         yield "table", [["Differs in", "Base", "New", "Cases"], *rows]
     for side, records in (("base", card.only_in_base), ("new", card.only_in_new)):
-        if records:
+        if len(records) > _MOST_UNMATCHED and not shows_all:
+            run = "first" if side == "base" else "second"
+            yield "line", f"{len(records)} cases are only in the {run} run; --all lists them."
+        elif records:
             yield (
                 "table",
                 [[f"Only in {side}", "Status"], *([_name(each), each.status] for each in sorted(records, key=_name))],
