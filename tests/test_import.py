@@ -4,6 +4,7 @@ import pytest
 
 from matmark.records.store import Store
 from matmark.report import tables, text_reports
+from matmark.report.gemm_text import fits_the_report
 
 LOG = """\
 me@host:~> ./spmv C:\\m\\small.mtx --value_type=float
@@ -154,10 +155,13 @@ def test_a_file_without_results_stores_nothing_and_a_model_can_be_given(imported
     assert rows(imported("half 1000 NORMAL 0 2000", options=["--model", "Quadro Y"])[1]) == ROWS[-1:]
 
 
-@pytest.mark.parametrize("suite, write", [("gemm", text_reports.gemm_report), ("spmv", text_reports.spmv_report)])
-def test_our_own_reports_read_back(imported, reference, suite, write):
-    own = sorted((each for each in reference if each.case.suite == suite), key=tables.natural_order)
-    done, records = imported(write(own))
+@pytest.mark.parametrize("suite", ["gemm", "spmv"])
+def test_our_own_reports_read_back(imported, reference, suite, tmp_path):
+    own = [each for each in reference if each.case.suite == suite]
+    (report,) = (path for path in text_reports.write_reports(own, tmp_path / "reports") if path.stem == suite)
+    if suite == "gemm":  # the other cases are in gemm-other.txt
+        own = [each for each in own if fits_the_report(each.case)]
+    done, records = imported(report.read_text(encoding="utf-8"))
     assert (done.exit_code, done.stderr) == (0, "")
     before, after = tables.table(own, suite), tables.table(records, suite)
     exact = [
@@ -171,7 +175,7 @@ def test_our_own_reports_read_back(imported, reference, suite, write):
     if suite == "gemm":  # the report says what ran only where the name did not hold
         before["arithmetic"] = before["arithmetic"].where(after["arithmetic"].notna())
         assert after["arithmetic"].notna().any()
-        assert list(after["mse"]) == pytest.approx(list(before["mse"]), rel=1e-5)
+        assert list(after["mse"]) == pytest.approx(list(before["mse"]), rel=1e-5, abs=0, nan_ok=True)
         assert after["mse_printed"].isna().all()
     assert after[exact].equals(before[exact])
     assert list(after["warm_ms"]) == pytest.approx(list(before["warm_ms"]), rel=1e-5, abs=6e-5, nan_ok=True)

@@ -121,14 +121,17 @@ def test_tables_sort_and_filter(page):
     column = texts(page, "#table-gemm th button").index("gflops") + 1
 
     def rates():
-        return list(map(float, texts(page, f"#table-gemm tbody tr:not([hidden]) td:nth-child({column})")))
+        return [
+            text and float(text) for text in texts(page, f"#table-gemm tbody tr:not([hidden]) td:nth-child({column})")
+        ]
 
     button = page.find_element("css selector", f"#table-gemm th:nth-child({column}) button")
     before = rates()
+    ascending, unmeasured = sorted(filter(None, before)), [""] * before.count("")
     button.click()
-    assert rates() == sorted(before) != before
+    assert rates() == ascending + unmeasured != before
     button.click()
-    assert rates() == sorted(before, reverse=True)
+    assert rates() == ascending[::-1] + unmeasured
     choose(page, "#table-gemm", run="published", m="2048", precision="double")
     assert rates() == [417.6, 416.6]
     assert texts(page, "#table-gemm output") == [f"2 of {len(before)} rows"]

@@ -40,7 +40,7 @@ def folder(first_run, tmp_path):
     return shutil.copytree(first_run[0], tmp_path / "copy")
 
 
-def test_every_suite_is_measured_and_presented(first_run):
+def test_every_suite_is_measured_and_presented(first_run, reference):
     folder, done = first_run
     gemm = table(folder, "gemm").fillna({"mode": ""})
     assert set(zip(gemm["kernel"], gemm["precision"], gemm["mode"], gemm["status"], strict=True)) == {
@@ -61,10 +61,8 @@ def test_every_suite_is_measured_and_presented(first_run):
     assert list(xgemm["gflops"]) == pytest.approx(list(2e-6 * xgemm["m"] * xgemm["n"] * xgemm["k"] / xgemm["time_ms"]))
     assert xgemm["time_ms"].between(xgemm["time_low_ms"], xgemm["time_high_ms"]).all()
     assert set(table(folder, "limits").query("status == 'ok'")["kernel"]) == {"copy", "read", "fma"}
-    assert (len(table(folder, "gemm", "published")), len(table(folder, "gemm", "reference").dropna(subset="mode"))) == (
-        37,
-        45,
-    )
+    assert len(table(folder, "gemm", "published")) == 37
+    assert len(table(folder, "gemm", "reference")) == sum(each.case.suite == "gemm" for each in reference) > 0
     for name in ("gemm", "gemm-error", "tensor", "xgemm", "batched", "graphs", "spmv-single", "spmv-double"):
         assert len(list((folder / "results/figures").glob(f"{name}.*"))) == 4
     assert not any("mathdefault" in path.read_text() for path in folder.glob("results/figures/*.svg"))
