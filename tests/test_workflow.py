@@ -11,6 +11,7 @@ from builders import record_files, table
 from conftest import ROOT
 from test_reader import DATA, rows_of
 
+from matmark.suites.catalog import SUITES
 from matmark.suites.spmv.layouts.cusp import KERNEL_FORMATS
 
 SMALL = """
@@ -68,6 +69,12 @@ def test_every_suite_is_measured_and_presented(first_run, reference):
     assert not any("mathdefault" in path.read_text() for path in folder.glob("results/figures/*.svg"))
     (report,) = (folder / "results/reports/local").glob("*/spmv.txt")
     assert "Read matrix (wide) with shape (2,5) and 3 entries" in report.read_text()
+
+
+def test_jobs_run_in_the_order_of_the_suites_and_the_settings(first_run):
+    jobs = re.findall(r"measure_(\w+) device=\S+(?: precision=(\w+))?", first_run[1].stderr)
+    assert list(dict.fromkeys(suite for suite, _ in jobs)) == list(SUITES)
+    assert [precision for suite, precision in jobs if suite == "gemm"] == ["half", "single", "single"]
 
 
 def test_a_malformed_matrix_fails_the_run_but_costs_only_its_own_rows(first_run):

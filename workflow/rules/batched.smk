@@ -6,6 +6,7 @@ rule measure_batched:
         update(touch("results/jobs/{device}/batched/{precision}.done")),
     log:
         "results/jobs/{device}/batched/{precision}.log",
+    priority: plan.priority("batched")
     conda:
         plan.environment
     threads: ALL_CORES

@@ -6,6 +6,7 @@ rule measure_gemm:
         update(touch("results/jobs/{device}/gemm/{precision}/{mode}.done")),
     log:
         "results/jobs/{device}/gemm/{precision}/{mode}.log",
+    priority: plan.priority("gemm")
     conda:
         plan.environment
     threads: ALL_CORES

@@ -6,6 +6,7 @@ rule measure_graphs:
         update(touch("results/jobs/{device}/graphs/{precision}.done")),
     log:
         "results/jobs/{device}/graphs/{precision}.log",
+    priority: plan.priority("graphs")
     conda:
         plan.environment
     threads: ALL_CORES

@@ -6,6 +6,7 @@ rule measure_limits:
         update(touch("results/jobs/{device}/limits.done")),
     log:
         "results/jobs/{device}/limits.log",
+    priority: plan.priority("limits")
     conda:
         plan.environment
     threads: ALL_CORES

@@ -6,6 +6,7 @@ rule measure_spmv:
         update(touch("results/jobs/{device}/spmv/{precision}/{matrix}.done")),
     log:
         "results/jobs/{device}/spmv/{precision}/{matrix}.log",
+    priority: plan.priority("spmv")
     conda:
         plan.environment
     threads: ALL_CORES

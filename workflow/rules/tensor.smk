@@ -6,6 +6,7 @@ rule measure_tensor:
         update(touch("results/jobs/{device}/tensor/{precision}.done")),
     log:
         "results/jobs/{device}/tensor/{precision}.log",
+    priority: plan.priority("tensor")
     conda:
         plan.environment
     threads: ALL_CORES

@@ -6,6 +6,7 @@ rule measure_tuning:
         update(touch("results/jobs/{device}/tuning/{precision}.done")),
     log:
         "results/jobs/{device}/tuning/{precision}.log",
+    priority: plan.priority("tuning")
     conda:
         plan.environment
     threads: ALL_CORES

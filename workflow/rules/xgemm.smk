@@ -7,6 +7,7 @@ rule measure_xgemm:
         update(touch("results/jobs/{device}/xgemm/{precision}.done")),
     log:
         "results/jobs/{device}/xgemm/{precision}.log",
+    priority: plan.priority("xgemm")
     conda:
         plan.environment
     threads: ALL_CORES

@@ -165,13 +165,21 @@ class RuleInputs:
         job = next(job for job in self._jobs_on(wildcards) if str(job.receipt) == output[0])
         return self.servers, job.model_dump_json()
 
+    def _jobs_like(self, suite: str, wildcards: Any) -> list[PlacedJob]:
+        return [job for job in self._jobs_on(wildcards) if (job.suite, job.wildcards) == (suite, tuple(wildcards)[1:])]
+
     def earlier_job(self, suite: str) -> InputFunction:
         """The receipt of that suite's job with the same wildcards, if it has to run."""
-        return lambda wildcards: [
-            str(job.receipt)
-            for job in self._jobs_on(wildcards)
-            if (job.suite, job.wildcards) == (suite, tuple(wildcards)[1:])
-        ]
+        return lambda wildcards: [str(job.receipt) for job in self._jobs_like(suite, wildcards)]
+
+    def priority(self, suite: str) -> Callable[[Any], int]:
+        """Keeps the jobs in the planned order. A time depends a little on what the device did before."""
+
+        def jobs_left(wildcards: Any) -> int:
+            (job,) = self._jobs_like(suite, wildcards)
+            return len(self.plan.pending) - self.plan.pending.index(job)
+
+        return jobs_left
 
     def for_device(self, wildcards: Any) -> Plan:
         self._jobs_on(wildcards)

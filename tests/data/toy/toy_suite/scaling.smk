@@ -6,6 +6,7 @@ rule measure_scaling:
         update(touch("results/jobs/{device}/scaling/{precision}.done")),
     log:
         "results/jobs/{device}/scaling/{precision}.log",
+    priority: plan.priority("scaling")
     conda:
         plan.environment
     threads: ALL_CORES
