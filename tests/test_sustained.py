@@ -36,11 +36,14 @@ class Card:
         millijoules = 50_000 * int(self.seconds * 10 + self.phase)
         return {"TotalEnergyConsumption": millijoules, "ClockInfo": 1500}.get(name, 0x4)
 
-    def sustain(self, monkeypatch):
+    def monitor(self, monkeypatch):
         for name in ("TotalEnergyConsumption", "ClockInfo", "CurrentClocksThrottleReasons", "HandleByUUID"):
             monkeypatch.setattr(pynvml, f"nvmlDeviceGet{name}", partial(self.answer, name))
         monkeypatch.setattr(sustained, "time", SimpleNamespace(perf_counter=lambda: self.seconds, sleep=self.sleep))
-        flops, monitor = 5e8 * self.launch_ms, nvml.Monitor("0" * 32)
+        return nvml.Monitor("0" * 32)
+
+    def sustain(self, monkeypatch):
+        flops, monitor = 5e8 * self.launch_ms, self.monitor(monkeypatch)
         return sustained.sustain(self, self.launch, flops, monitor, self.launch_ms, seconds=2)
 
 
@@ -85,3 +88,14 @@ def test_a_host_that_is_held_up_once_costs_only_that_time(monkeypatch, launch_ms
 
 def test_a_card_that_would_wait_for_the_host_gets_no_figures(monkeypatch):
     assert Card(0.018, host_ms=0.03).sustain(monkeypatch) == {}
+
+
+@pytest.mark.parametrize("throttled_seconds, waited_seconds", [(0, 0), (0.4, 0.4), (60, 1)])
+def test_a_throttled_card_gets_up_to_a_second_to_recover(monkeypatch, throttled_seconds, waited_seconds):
+    card = Card(2)
+    monitor = card.monitor(monkeypatch)
+    monkeypatch.setattr(
+        pynvml, "nvmlDeviceGetCurrentClocksThrottleReasons", lambda _: 0x4 * (card.seconds < throttled_seconds)
+    )
+    sustained.let_recover(monitor)
+    assert card.seconds == pytest.approx(waited_seconds, abs=0.02)

@@ -17,7 +17,7 @@ from matmark.measure.checks import Checked
 from matmark.measure.group import Budget, Group
 from matmark.measure.messages import Finished, Working, as_reason
 from matmark.measure.sampler import Sampler
-from matmark.measure.sustained import sustain
+from matmark.measure.sustained import let_recover, sustain
 from matmark.measure.trial import SEED, Bench, Facts, Trial
 from matmark.records.case import Case
 from matmark.records.record import BAD_STATUSES, Outcome, Timing
@@ -86,6 +86,8 @@ class _Rounds:
                     yield from self._sample(index)
             while self._to_sustain:  # only now, since it leaves the card hot and slowed
                 yield from self._sustain(min(self._to_sustain))
+                if not self._to_sustain:
+                    let_recover(self._monitor)
             gc.collect()
 
     def _verify(self, indices: list[int]) -> Generator[Message, None, list[int]]:

@@ -14,6 +14,7 @@ _BATCH_MS = 20
 _MOST_LAUNCHES = 500  # in a batch
 _READING_SECONDS = 0.01
 _BRIEF_MS = 1  # any host queues a launch in less
+_LONGEST_RECOVERY_SECONDS = 1
 
 
 def mean_power_w(readings: list[tuple[float, float]]) -> float | None:
@@ -75,3 +76,10 @@ def sustain(
             ", ".join(sorted({cause for each in conditions for cause in each.throttling})) or "no"
         )
     return facts
+
+
+def let_recover(monitor: nvml.Monitor) -> None:
+    """A card stays throttled for some tenths of a second after the load, which would slow the next job's first case."""
+    until = time.perf_counter() + _LONGEST_RECOVERY_SECONDS
+    while time.perf_counter() < until and (reading := monitor.read_clock()) and reading.throttling:
+        time.sleep(_READING_SECONDS)
