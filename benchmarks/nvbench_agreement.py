@@ -16,12 +16,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import cupy
 from cuda import bench
+from nvmath.bindings import cublas
 
 from matmark.devices.backend import Launch
 from matmark.devices.cuda import CudaBackend
-from matmark.libraries.cublas import bind_cublas
+from matmark.libraries.cublas import bind_gemm_ex
 from matmark.measure.checks import Checked
 from matmark.measure.clocks import clock_for
 from matmark.measure.sampler import LONGEST_REST_MS
@@ -29,6 +29,7 @@ from matmark.records.case import Case
 from matmark.records.precision import PRECISIONS
 from matmark.records.store import Store
 from matmark.suites.dense import DenseProblem
+from matmark.suites.gemm.declaration import beta_of
 
 SHORTEST_MS = 0.04
 BUSY_MS = 0.3  # matmark's busy kernel before each sample
@@ -46,12 +47,16 @@ def median_after_writing_ms(backend: CudaBackend, launch: Launch, rest_ms: float
 
 
 def benchmark_of(
-    backend: CudaBackend, case: Case, rest_ms: float, after_writing_ms: dict[str, float]
+    backend: CudaBackend, handle: int, case: Case, rest_ms: float, after_writing_ms: dict[str, float]
 ) -> Callable[[Any], None]:
     def benchmark(state: Any) -> None:
-        m, n, k = case.shape or ()
-        problem = DenseProblem(m, n, k, PRECISIONS[case.precision].dtype, alpha=1, beta=0.5)
-        launch = bind_cublas(backend, str(case.problem["mode"]), *problem.buffers(backend), problem.alpha, problem.beta)
+        row, (m, n, k) = PRECISIONS[case.precision], case.shape or ()
+        problem = DenseProblem(
+            m, n, k, row.result_dtype, 1, beta_of(case.operands), row.dtype, case.transposes, case.operands
+        )
+        compute_type = row.cublas_modes[str(case.problem["mode"])]
+        launch = bind_gemm_ex(handle, compute_type, case.label, *problem.matrices(backend), problem.alpha, problem.beta)
+        cublas.set_stream(handle, 0)  # where matmark's clock runs
         Checked(backend, problem.timed(backend, launch)).renew()
         after_writing_ms[case.label] = median_after_writing_ms(backend, launch, rest_ms)
 
@@ -61,11 +66,11 @@ def benchmark_of(
             launch()
             timer.stop()
 
-        with cupy.cuda.ExternalStream(state.get_stream().addressof()):
-            launch()
-            backend.synchronize()
-            time.sleep(REST_SECONDS)
-            state.exec(sample, timer=True)
+        cublas.set_stream(handle, state.get_stream().addressof())
+        launch()
+        backend.synchronize()
+        time.sleep(REST_SECONDS)
+        state.exec(sample, timer=True)
 
     return benchmark
 
@@ -78,10 +83,11 @@ def main(results: str, run: str) -> None:
         if record.timing and record.timing.median_ms > SHORTEST_MS
     ]
     backend = CudaBackend(0)
+    handle = int(cublas.create())
     after_writing_ms: dict[str, float] = {}
     for case, timing in timings:
         rest_ms = min(timing.median_ms, LONGEST_REST_MS) + BUSY_MS
-        entry = bench.register(benchmark_of(backend, case, rest_ms, after_writing_ms))
+        entry = bench.register(benchmark_of(backend, handle, case, rest_ms, after_writing_ms))
         entry.set_name(case.label).set_throttle_threshold(0)
         entry.set_min_samples(len(timing.samples_ms)).set_stopping_criterion("stdrel")
         entry.set_criterion_param_float64("min-time", 1e-6).set_criterion_param_float64("max-noise", 1)
