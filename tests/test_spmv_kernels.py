@@ -103,13 +103,14 @@ ROW_LENGTHS = st.lists(st.sampled_from([0, 0, 1, 2, 5, 31, 32, 33, 64, 256, 700]
 
 
 @pytest.mark.parametrize(
-    "items, cols, dtype", [(2, 900, "f8"), (4, 70_000, "f4"), (8, 70_000, "f8"), (8, 17_000_000, "f4")]
+    "items, group, cols, dtype",
+    [(2, 64, 900, "f8"), (4, 64, 70_000, "f4"), (4, 512, 900, "f8"), (8, 64, 70_000, "f8"), (8, 64, 17_000_000, "f4")],
 )
 @given(lengths=ROW_LENGTHS, seed=st.integers(0, 99))
-def test_tiles_of_entries(backend, items, cols, dtype, lengths, seed):
+def test_tiles_of_entries(backend, items, group, cols, dtype, lengths, seed):
     random = np.random.default_rng(seed)
     matrix = with_lengths(lengths, cols, random)
-    require_right(backend, matrix, lambda csr: Tiles(csr, Blocks.of(csr, 1), items, items // 2), random, dtype)
+    require_right(backend, matrix, lambda csr: Tiles(csr, Blocks.of(csr, 1), items, items // 2, group), random, dtype)
 
 
 @pytest.mark.parametrize("side, items, dtype", [(2, 2, "f4"), (3, 2, "f8"), (4, 1, "f4"), (5, 1, "f8"), (6, 1, "f8")])

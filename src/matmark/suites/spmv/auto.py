@@ -15,6 +15,7 @@ _MOST_SLOTS_PER_ENTRY = 1.3
 _MOSTLY = 0.9
 _THREADS_PER_UNIT = 1024  # that a GPU runs at once, with the registers that tiles need
 _MOST_ROUNDS = 5
+_MANY_WAVES = 3
 _BLOCKS_PER_THREAD = {2: 4, 3: 4, 4: 2, 5: 1, 6: 1}
 _COLUMNS_PER_LINE = 16
 _LONGEST_UNROLL = 9
@@ -49,7 +50,10 @@ def as_best_on_a_gpu(csr: Csr) -> Stored:
         items = 4 if pattern.entries <= max(2 * threads, 4 * pattern.rows) else 8
     # Whole waves of threads, so that the last is not nearly empty. An empty row takes an item too.
     loads = ceil_div(pattern.entries + pattern.rows - int(np.count_nonzero(pattern.lengths)), items * threads)
-    return Tiles(csr, blocks, items, rounds=ceil_div(loads, ceil_div(loads, _MOST_ROUNDS)))
+    waves = ceil_div(loads, _MOST_ROUNDS)
+    # A large group shares more of a scattered x in the first-level cache. Without PTX its barriers would cost more.
+    group = 512 if items == 4 and waves > _MANY_WAVES and csr.backend.traits.ptx else 64
+    return Tiles(csr, blocks, items, ceil_div(loads, waves), group)
 
 
 def as_best(csr: Csr) -> Stored:
@@ -65,7 +69,7 @@ def _bind_slices(backend: KernelBackend, slices: Slices, x: Buffer, y: Buffer) -
 
 
 def _bind_tiles(backend: KernelBackend, tiles: Tiles, x: Buffer, y: Buffer) -> Launch:
-    traits, group = backend.traits, group_size(backend, 64)
+    traits, group = backend.traits, group_size(backend, tiles.group)
     prefetches = x.nbytes < traits.cache_bytes // (8 if tiles.defines["SIDE"] > 1 else 48)
     defines = {**tiles.defines, "PTX": traits.ptx, "GROUP": group, "ROUNDS": tiles.rounds, "PREFETCH": int(prefetches)}
     program = build(backend, (*SHARED_SOURCE, *beside(__file__, "spmv_auto.h", "spmv_tiles.cl")), y.dtype, **defines)

@@ -9,22 +9,22 @@ from matmark.suites.spmv.layouts.building import Builder
 from matmark.suites.spmv.layouts.csr import LANES, Csr, Stored, starts_of
 
 SHARED_SOURCE = beside(__file__, "tiles.h")
-_TEAMS_PER_GROUP = 2  # at most; there is a multiple of this, so that the kernel needs no bounds check
 # A cache line for each team, so that waiting for one carry holds up no other. A small matrix does better with a sector.
 _LINE_BYTES, _SECTOR_BYTES = 128, 32
 _IS_WIDE = 1
 
 
 class Tiles(Stored):
-    def __init__(self, csr: Csr, blocks: Blocks, items_per_thread: int, rounds: int) -> None:
+    def __init__(self, csr: Csr, blocks: Blocks, items_per_thread: int, rounds: int, group: int = 64) -> None:
+        """The tiles fill whole work-groups of `group` threads, so that the kernel needs no bounds check."""
         super().__init__(csr)
         backend, pattern, side = csr.backend, csr.pattern, blocks.side
         self.items, starts = pattern.entries, csr.buffers[0]
         if side > 1 or not blocks.counts.all():
             on_host = starts_of(np.maximum(blocks.counts, 1), np.uint32)
             self.items, starts = int(on_host[-1]), upload(backend, on_host)
-        self.teams = _TEAMS_PER_GROUP * ceil_div(self.items, _TEAMS_PER_GROUP * LANES * items_per_thread * rounds)
-        self.rounds, self.count = rounds, self.teams * rounds
+        self.teams = group // LANES * ceil_div(self.items, group * items_per_thread * rounds)
+        self.rounds, self.group, self.count = rounds, group, self.teams * rounds
         pitch = (_LINE_BYTES if side > 1 or rounds > 2 else _SECTOR_BYTES) // csr.dtype.itemsize
         high_bytes = sum(ceil_div(pattern.cols, side) > 1 << bits for bits in (16, 24))
         self.defines = {"SIDE": side, "ITEMS": items_per_thread, "HIGH_BYTES": high_bytes, "CARRY_PITCH": pitch}
