@@ -72,6 +72,8 @@ def test_single_stays_single_and_no_entries_give_zeros(device):
 def test_a_wrong_shape_or_type_is_named(device, x, message):
     with pytest.raises(ValueError, match=message):
         matmark.spmv_operator(sparse.eye_array(3, dtype=np.float32), device=device) @ x
+    with pytest.raises(ValueError, match="read_matrix reads a file"):
+        matmark.spmv_operator("a.mtx", device=device)
     with pytest.raises(ValueError, match="must hold real numbers"):
         matmark.spmv_operator(1j * sparse.eye_array(3), device=device)
 

@@ -171,7 +171,7 @@ class SpmvOperator(LinearOperator):  # type: ignore[misc]
             if self._on_device and self._is_on_the_current_card(x):
                 return self._on_device.of_cupy(x)
         x = self._checked(x)
-        if x.ndim == 1:
+        if x.ndim == 1 or not (self._on_device or _is_cupy(x)):  # SciPy takes all columns at once
             return self._times(x)
         y = np.empty_like(x, self.dtype, shape=(self.shape[0], x.shape[1]))
         for column in range(x.shape[1]):
@@ -214,6 +214,7 @@ def spmv_operator(a: Any, kernel: str = "auto", device: int | str = 0) -> SpmvOp
         a = a.get()
     given = a if sparse.issparse(a) else np.asarray(a)
     if given.dtype.kind not in "biuf":
-        raise MatrixError(f"the matrix must hold real numbers, not {given.dtype}; matmark.spmv takes complex ones")
+        advice = "matmark.spmv takes complex ones" if given.dtype.kind == "c" else "matmark.read_matrix reads a file"
+        raise MatrixError(f"the matrix must hold real numbers, not {given.dtype}; {advice}")
     dtype = np.float32 if given.dtype in (np.float16, np.float32) else np.float64
     return SpmvOperator(canonical(given, dtype), kernel, str(device))
