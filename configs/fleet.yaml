@@ -1,4 +1,4 @@
-# A health check of every card: about a minute each, with no tuning. See docs/cluster.md.
+# A short health check of every card, with no tuning. See docs/cluster.md.
 #   ./run snakemake --profile profiles/slurm --configfile configs/fleet.yaml \
 #       --config run=driver-580 'targets={fleet: {partition: gpu, hosts: "node[01-40]"}}'
 suites: [limits, gemm, spmv]

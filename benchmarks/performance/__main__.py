@@ -1,4 +1,4 @@
-"""Writes the figures of docs/performance.md and README.md from the reference runs.
+"""Writes the README's and the manual's figures from the reference runs.
 
 ./run python benchmarks/performance [--check]
 """
@@ -17,7 +17,7 @@ _BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL
 def main(only_checks: bool) -> None:
     runs = {name: Run(name) for name in ("reference", "reference-repeat", "reference-h200")}
     texts = blocks(runs)
-    for page in (ROOT / "README.md", ROOT / "docs/performance.md"):
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         old = page.read_text(encoding="utf-8")
         new = _BLOCK.sub(lambda found: f"{found[1]}{texts.pop(found[2])}\n{found[3]}", old)
         if not only_checks:

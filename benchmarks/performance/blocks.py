@@ -1,6 +1,7 @@
-"""The generated parts of docs/performance.md and README.md, by name."""
+"""The generated parts of the README and the manual, by name."""
 
 import math
+import textwrap
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,12 +12,15 @@ from scipy.stats import gmean
 from matmark.records.precision import PLAIN_PRECISIONS, PRECISIONS
 from matmark.records.rates import significant
 from matmark.report.arithmetic import named_arithmetic_of
+from matmark.report.comparison import wording
 from matmark.report.comparison.changes import BRIEF_MS, Change
 from matmark.report.comparison.runs import compare
+from matmark.report.headlines import headlines
 from matmark.report.published import headline_ratios
 
 _SIZES = {512: "512", 1024: "1024", 2048: "2048", 4000: "4000×4001×4003", 4096: "4096"}
 _LADDER = "tiled", "naive", "cublas_pedantic", "cublas", "mma"
+_LAYERS = (16, 4096, 4096), (2048, 4096, 4096), (2048, 14336, 4096)  # the example in docs/shapes.md
 _KERNELS = {
     "xgemm": "`xgemm`",
     "cublas": "cuBLAS",
@@ -99,6 +103,23 @@ def _llama(run: Run) -> str:
     ]
     shares = [f"{share:.0%}" for share in tokens["peak_share"].median()]
     return _table(["Tokens (M)", *tokens.groups], [["TFLOP/s", *rates], ["Median `peak_share`", *shares]])
+
+
+def _layers(run: Run) -> str:
+    """The summary's line and the table's rows, as a run of only these shapes has them."""
+    own = [each for each in run.records if each.case.precision == "bf16" and each.case.transposes == "NT"]
+    own = [each for each in own if each.case.shape in _LAYERS]
+    limits = [each for each in run.records if each.case.suite == "limits"]
+    line = dict(headlines([*limits, *own], own[0].card))["shapes"]
+    rows = run.rows("gemm", precision="bf16", transposes="NT", kernel="cublaslt").set_index(["m", "n", "k"])
+    columns = "status", "time_ms", "gflops", "gbps", "peak_share"
+    table = _table(
+        [f"`{name}`" for name in (*"mnk", *columns)],
+        ([*shape, *rows.loc[shape, list(columns)]] for shape in _LAYERS),
+        words=0,
+    )
+    command = "$ ./run snakemake --cores 1 gemm --config precisions=bf16 sizes=@shapes.csv"
+    return textwrap.indent(f"{command}\n…\n  shapes      {line}", "    ") + f"\n\n{table}"
 
 
 def _emulated(run: Run) -> str:
@@ -235,6 +256,11 @@ def _repeatability(one: Run, other: Run) -> str:
     return _table(["", "Cases", "Within 2%", "Median difference", "Largest", "Flagged by `matmark compare`"], rows)
 
 
+def _comparison(one: Run, other: Run) -> str:
+    output = wording.as_text(compare(one.side, other.side, 3), False)
+    return textwrap.indent(f"$ ./run matmark compare reference reference-repeat\n{output}", "    ").rstrip()
+
+
 def _headlines(run: Run) -> str:
     def xgemm(precision: str) -> str:
         own, *vendors, clblast = (
@@ -269,6 +295,7 @@ def blocks(runs: dict[str, Run]) -> dict[str, str]:
         "gemm": _gemm,
         "narrow": _narrow,
         "llama": _llama,
+        "layers": _layers,
         "emulated": _emulated,
         "tuned": _tuned,
         "xgemm": _xgemm,
@@ -286,5 +313,6 @@ def blocks(runs: dict[str, Run]) -> dict[str, str]:
         ),
         "limits": _limits(H100=h100, H200=h200),
         "repeatability": _repeatability(h100, repeat),
+        "comparison": _comparison(h100, repeat),
         **{name: write(h100) for name, write in of_the_reference.items()},
     }

@@ -1,1 +1,1 @@
-"""A folder for each suite. Its `declaration` imports nothing heavy; its `bench` and launchers run in the worker."""
+"""A folder for each suite. Its `declaration` imports nothing heavy; its other modules run in the worker."""
