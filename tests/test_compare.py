@@ -94,7 +94,8 @@ def test_a_noisier_machine_widens_the_spread(steady):
 
 def test_a_skewed_matrix_must_slow_by_more_than_its_place_in_memory_explains(pairs):
     skewed = next(base for base, _ in pairs if base.case.label == "auto double generated:powerlaw")
-    assert slower([(skewed, scaled(skewed, 1.06)), *pairs]) == [skewed]  # its samples had x in many places
+    # Its samples had x in many places.
+    assert [slower([(skewed, scaled(skewed, factor)), *pairs]) for factor in (1.034, 1.05)] == [[], [skewed]]
     skewed = skewed.model_copy(update={"facts": skewed.facts | {"placements": 1}})
     assert [slower([(skewed, scaled(skewed, factor)), *pairs]) for factor in (1.06, 1.09)] == [[], [skewed]]
 

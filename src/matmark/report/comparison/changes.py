@@ -13,7 +13,7 @@ from matmark.report.comparison.spread import Spread
 THRESHOLD_PERCENT = 3.0
 _UNSTEADY_THRESHOLD_PERCENT = 10.0
 BRIEF_MS = 0.04
-_SPARSE_WIDTH, _SKEWED_WIDTH, _MANY_PLACEMENTS = 0.035, 0.07, 16
+_PLACEMENT_WIDTH, _MANY_PLACEMENTS = 0.035, 16
 Verdict = Literal["slower", "lost", "faster", "gained", "unchanged", "same record", "no time"]
 REGRESSIONS = ("slower", "lost")
 
@@ -66,14 +66,13 @@ class _Timed:
 
     @property
     def _by_placement(self) -> float:
-        """SpMV's time depends on where in memory x lies, most of all where a few columns are read most."""
-        if all(int(each.facts.get("placements", 1)) >= _MANY_PLACEMENTS for each in self.pair):
-            return 0  # the samples' own interval covers it
+        """SpMV's time depends on where in memory x lies, and with very uneven rows also on where the matrix lies."""
         facts = self.pair[0].facts | self.pair[1].facts
         if "entries" not in facts:
             return 0
+        x_stayed = any(int(each.facts.get("placements", 1)) < _MANY_PLACEMENTS for each in self.pair)
         is_skewed = float(facts.get("row_deviation", 0)) * float(facts.get("rows", 0)) > float(facts["entries"])
-        return _SKEWED_WIDTH if is_skewed else _SPARSE_WIDTH
+        return _PLACEMENT_WIDTH * (x_stayed + is_skewed)
 
     def judged(self, spread: Spread, threshold: float) -> Change:
         if self._is_throttled or self.times_ms[0] < BRIEF_MS:
