@@ -39,7 +39,7 @@ def quadruple(number):
 
 
 @pytest.mark.parametrize("index_type", [">i4", ">i8"])
-@pytest.mark.parametrize("value_type, dense", [(">f4", REAL), (">f8", REAL), (">c8", COMPLEX), (">c16", COMPLEX)])
+@pytest.mark.parametrize("value_type, dense", [(">f4", REAL), (">f8", REAL), (">c16", COMPLEX)])
 def test_each_build_sparse_or_dense_and_with_vectors(read, index_type, value_type, dense):
     as_sparse = saved(dense, value_type, index_type)
     as_dense = integers([MATRIX_ID, *dense.shape, -1], index_type) + dense.astype(value_type).tobytes()
@@ -74,6 +74,8 @@ USUAL_VALUES = [
     [4 * np.pi, -np.pi],
     [4, -1, 1e6],
     [4, -1, 1e30],
+    [8 / 3, -1 / 3],
+    [9_985_457, -7_102_879, 6_369_094],
     list(range(1, 500)),
     list(REAL[0]),
 ]
@@ -95,9 +97,22 @@ def test_usual_values_are_read_in_double_precision_and_refused_in_the_types_of_t
 
 
 @pytest.mark.parametrize(
-    "values", [[4 + 0.1j, -1], [4 + 2j, -1], [4 + 1j, -1 + 1j], [1j, -1j], REAL[REAL != 0] * (1 + 1e-8j)], ids=range(5)
+    "values",
+    [
+        [4 + 0.1j, -1],
+        [4 + 2j, -1],
+        [4 + 1j, -1 + 1j],
+        [1j, -1j],
+        COMPLEX[COMPLEX != 0],
+        REAL[REAL != 0] * 1j,
+        REAL[REAL != 0] * (1 + 1e-8j),
+        REAL[REAL != 0] * (1 + 1e-16j),
+        np.arange(-300, 300) / 100 + 0.005,
+        [4 + 0.5j, -1 + 0.1j, 1e30 + 0.25j],
+    ],
+    ids=range(10),
 )
-def test_complex_singles_that_are_few_or_hardly_complex_are_not_taken_for_doubles(read, values):
+def test_complex_values_are_refused_as_singles_and_read_as_doubles(read, values):
     row = np.array([values])
     with pytest.raises(MatrixError, match="real doubles or complex singles"):
         read(saved(row, ">c8"))
@@ -112,6 +127,11 @@ def test_the_triangle_of_a_symmetric_matrix_is_refused(read, side):
     for blocks in (LAPLACIAN, np.tril(LAPLACIAN), np.eye(2)):
         dense = np.kron(blocks, block)
         np.testing.assert_array_equal(read(saved(dense)).toarray(), dense)
+
+
+@pytest.mark.parametrize("value_type", [">f8", ">c16"])
+def test_a_value_that_is_the_same_in_every_type_is_read(read, value_type):
+    np.testing.assert_array_equal(read(saved(2 * np.eye(2), value_type)).toarray(), 2 * np.eye(2))
 
 
 def test_the_name_settles_a_doubt(read):

@@ -1,14 +1,13 @@
 """Tells the type of a PETSc file's values, of which the file shows only the width.
 
-Eight bytes are a double, as in PETSc's default build, or a complex single. Sixteen are a complex double, or a number in
-quadruple precision. Two things tell them apart:
+Eight bytes are a real double or a complex single. Sixteen are a real quadruple or a complex double. For both:
 
-- The parts of complex numbers are mostly of like size, while the lower half of a wider number, read as a number itself,
-  has a random exponent.
-- A stencil has too few values for that, or lower halves of zero. But numbers are simple only in their own type: the
-  singles 4 and -1 are the doubles 512 and -0.0078125, and the doubles 4 and -1 are the singles 2.25 and -1.875.
+    The values are real if their imaginary parts would be random bits. Otherwise the rounder reading holds.
 
-Values that are as simple in the rarer type are refused, unless the file's name gives double precision.
+The doubles 4 and -1, for example, would be the complex singles 2.25 and -1.875, so they are real.
+
+Double precision is read. The other types, and values that are as round either way, are refused. A precision in the
+file's name overrides the rule.
 """
 
 import re
@@ -17,7 +16,6 @@ import numpy as np
 
 from matmark.errors import MatrixError
 from matmark.sparse.formats.assembly import Array
-from matmark.sparse.formats.simplicity import DOUBLE, QUADRUPLE, SINGLE, FloatFormat, bits_to_write
 
 WIDTHS = (4, 8, 16, 32)
 
@@ -28,14 +26,12 @@ CONVERT = "save it from the type AIJ in Matrix Market's format, with -mat_view :
 _NAME_OR_CONVERT = f"if PETSc was built for double precision, put 'float64' into the file's name; if not, {CONVERT}"
 
 _SAMPLE_VALUES = 100_000  # spread over the matrix; plenty to tell by
-_WEIGHED_VALUES = 200  # different ones, whose simplicity is worked out one by one
-_LIKE_SIZE = 2.0**20  # random bits come within this factor of a single one time in six
-_SURE_COUNT = 16  # of different lower halves; chance makes _SURE_SHARE of them alike less than once in a million
-_SURE_SHARE = 0.75
-_CHANCE_SHARE = 1 / 3  # twice what random bits give
-_WILD_SIZE = 2.0**60  # half of all random singles, and most doubles, lie beyond it or below its inverse
-_WILD_SHARE = 0.25
-_QUADRUPLE_UPPER_HALVES = (2.0**-7, 2.0**9)  # read as doubles, of the quadruples from 2⁻¹²⁷ to 2¹²⁹
+_COUNTED_VALUES = 200  # different ones, whose digits are counted one by one
+_LONG_DIGITS = {8: 7, 16: 12}  # by a value's width; misread bytes seldom make a number with fewer
+_RANDOM_FACTOR = {8: 1e18, 16: 1e40}  # by a value's width; beyond rounding noise, but random bits are often so far off
+_RANDOM_SHARE = 0.25
+_LIKE_FACTOR = 1e6  # random bits come within this factor of a single one time in six
+_LIKE_SHARE = 1 / 3
 
 
 def decode(content: bytearray, width: int, file_name: str, may_be_cut_off: bool) -> Array:
@@ -58,20 +54,38 @@ def _type_of(content: bytearray, width: int, file_name: str, may_be_cut_off: boo
     if width == 32:
         raise MatrixError(f"the PETSc matrix is in quadruple precision, which matmark does not read; {CONVERT}")
 
-    halves = _halves(content, width // 2)
-    if _are_surely_complex(halves):
-        return f">c{width}"
     if width == 8:
         double_type = ">f8"
-        is_in_doubt = _may_be_complex_singles(halves)
         readings = "real doubles or complex singles"
     else:
         double_type = ">c16"
-        is_in_doubt = _may_be_quadruples(halves)
         readings = "complex doubles or in quadruple precision"
-    if _NAMED_OTHERWISE.search(file_name) or (is_in_doubt and not _NAMED_DOUBLE.search(file_name)):
+    is_double = _NAMED_DOUBLE.search(file_name) or _apparent_type(content, width) == double_type
+    if not is_double or _NAMED_OTHERWISE.search(file_name):
         raise MatrixError(f"the PETSc matrix's values may be {readings}; {_NAME_OR_CONVERT}")
     return double_type
+
+
+def _apparent_type(content: bytearray, width: int) -> str | None:
+    """Returns the real or the complex type of this width, by the module's rule, or None if either fits as well."""
+    real_type = f">f{width}"
+    complex_type = f">c{width}"
+    halves = _halves(content, width // 2)
+    if _have_random_lower_halves(halves, _RANDOM_FACTOR[width]):
+        return real_type
+
+    reals = _as_reals(halves)
+    real_parts = halves[:, 0]
+    if np.array_equal(reals, real_parts):  # 0 and 2 are the same in every type
+        return ">f8" if width == 8 else ">c16"
+
+    as_real = _roundness(reals, _LONG_DIGITS[width])
+    as_complex = _roundness(real_parts, _LONG_DIGITS[width])
+    if as_real > as_complex:
+        return real_type
+    if as_complex > as_real or as_real == 0:  # real numbers with many digits would have had random lower halves
+        return complex_type
+    return None
 
 
 def _halves(content: bytearray, half_bytes: int) -> Array:
@@ -83,35 +97,43 @@ def _halves(content: bytearray, half_bytes: int) -> Array:
     return np.unique(values).view(f">f{half_bytes}").reshape(-1, 2)
 
 
-def _with_different_lower_halves(halves: Array) -> Array:
-    """Returns one value for each size of a lower half but zero. Multiples by two share theirs, and tell no more."""
-    nonzero = halves[halves[:, 1] != 0]
-    _, places = np.unique(np.abs(nonzero[:, 1]), return_index=True, equal_nan=False)
-    different: Array = nonzero[places]
-    return different
+def _as_reals(halves: Array) -> Array:
+    """Returns each row read as one real number. NumPy has no type for a quadruple, so that is rounded to a double."""
+    if halves.itemsize == 4:
+        return halves.view(">f8")[:, 0]
+    upper, lower = halves.view(">u8").T  # IEEE 754's binary128: a sign, 15 bits of exponent and 112 of significand
+    exponents = ((upper >> 48) & 0x7FFF).astype(int) - 16383
+    significands = 1 + (upper % 2**48) / 2.0**48 + lower / 2.0**112
+    quadruples: Array = np.copysign(np.ldexp(significands, exponents), halves[:, 0])
+    return quadruples
 
 
-def _are_alike(halves: Array) -> Array:
-    """Returns, for each value, whether its halves are of like size. Zero counts as 1."""
-    sizes = np.where(halves == 0, 1, np.abs(halves))
-    ratios: Array = sizes[:, 0] / sizes[:, 1]
-    return (ratios < _LIKE_SIZE) & (ratios > 1 / _LIKE_SIZE)
-
-
-def _are_surely_complex(halves: Array) -> bool:
-    """Returns whether more halves are alike than chance explains."""
-    telling = _with_different_lower_halves(halves)
-    return len(telling) >= _SURE_COUNT and bool(_are_alike(telling).mean() >= _SURE_SHARE)
-
-
-def _have_wild_lower_halves(halves: Array) -> bool:
-    """Returns whether many lower halves are too large or too small to be imaginary parts."""
-    telling = _with_different_lower_halves(halves)
-    if not telling.size:
+def _have_random_lower_halves(halves: Array, factor: float) -> bool:
+    """Returns whether many lower halves are no imaginary parts: off by the factor from their upper half and from 1."""
+    sizes = np.abs(halves[halves.all(axis=1)])
+    if not sizes.size:
         return False
-    sizes = np.abs(telling[:, 1])
-    is_tame = _are_alike(telling) | ((sizes < _WILD_SIZE) & (sizes > 1 / _WILD_SIZE))
-    return bool((~is_tame).mean() >= _WILD_SHARE)
+    _, places = np.unique(sizes[:, 1], return_index=True)  # x and 4x share their lower half, which counts once
+    upper, lower = sizes[places].T
+    is_far_off = ~_are_near_one(lower / upper, factor) & ~_are_near_one(lower, factor)
+    return bool(is_far_off.mean() >= _RANDOM_SHARE)
+
+
+def _roundness(numbers: Array, long_digits: int) -> int:
+    """Returns by how many significant digits, in all, the numbers and their ratios are shorter than long numbers.
+
+    The ratios, which are of the largest number to the others, make a stencil round at any scale.
+    """
+    sample = np.abs(numbers[:: 1 + len(numbers) // _COUNTED_VALUES])
+    sizes = np.unique(sample[sample >= np.finfo(sample.dtype).smallest_normal])
+    ratios = sizes[-1:] / sizes[:-1]
+    saved_digits = 0
+    for number in (*sizes, *ratios):
+        if np.isfinite(number):
+            significand, _ = np.format_float_scientific(number).split("e")
+            digits = significand.replace(".", "")
+            saved_digits += max(0, long_digits - len(digits))
+    return saved_digits
 
 
 def _may_be_halved_doubles(halves: Array) -> bool:
@@ -119,32 +141,10 @@ def _may_be_halved_doubles(halves: Array) -> bool:
     telling = halves[halves[:, 1] != 0]
     if not telling.size:
         return bool(halves.any())
-    return bool(_are_alike(telling).mean() < _CHANCE_SHARE)
+    upper, lower = np.where(telling == 0, 1, np.abs(telling)).T  # or a stored zero would be like nothing
+    return bool(_are_near_one(upper / lower, _LIKE_FACTOR).mean() < _LIKE_SHARE)
 
 
-def _may_be_complex_singles(halves: Array) -> bool:
-    """Returns whether values of eight bytes are as likely complex singles as doubles."""
-    if not np.isfinite(halves).all() or _have_wild_lower_halves(halves):
-        return False
-    if len(_with_different_lower_halves(halves)) >= _SURE_COUNT:  # of so many random ones, some would be wild
-        return True
-    return _is_as_simple(halves, rarer=SINGLE, usual=DOUBLE)
-
-
-def _may_be_quadruples(halves: Array) -> bool:
-    """Returns whether values of sixteen bytes are as likely quadruples as complex doubles."""
-    least, most = _QUADRUPLE_UPPER_HALVES
-    upper_sizes = np.abs(halves[halves[:, 0] != 0, 0])
-    if not ((upper_sizes >= least) & (upper_sizes < most)).all():
-        return False
-    return _have_wild_lower_halves(halves) or _is_as_simple(halves, rarer=QUADRUPLE, usual=DOUBLE)
-
-
-def _is_as_simple(halves: Array, rarer: FloatFormat, usual: FloatFormat) -> bool:
-    """Returns whether the values' bytes are other numbers in the rarer format, which take no more bits to write."""
-    content = halves[:: 1 + len(halves) // _WEIGHED_VALUES].tobytes()
-    rarer_sizes = rarer.sizes_in(content)
-    usual_sizes = usual.sizes_in(content)
-    if rarer_sizes == usual_sizes:  # as 2 is
-        return False
-    return bits_to_write(rarer_sizes, rarer) <= bits_to_write(usual_sizes, usual)
+def _are_near_one(sizes: Array, factor: float) -> Array:
+    """Returns, for each size, whether it differs from 1 by less than the factor."""
+    return (sizes < factor) & (sizes > 1 / factor)
