@@ -26,12 +26,14 @@ _SOURCE = (*spmv.AUTO_HEADER, *beside(__file__, "spmm_pieces.cl"))
 
 WORD_BYTES = 16  # the widest load. X and Y must start at a multiple of it
 
-_THREADS_PER_UNIT = 1024  # that a GPU runs at once. All units' make a wave
-_PIECES_PER_THREAD = 4  # of a wave, so that the last piece to start is a small part of the time
-_SHORTEST_PIECE = 16  # items; a partial sum costs about as much as three
-_LONGEST_PIECE = 256
-_MOST_LANES = 16  # a narrower tile of X leaves room for more of its rows in the first-level cache
-_WORDS_IN_FLIGHT = 4  # of X, for each thread
+# The limits for a GPU are those that were best on an H100.
+# Short pieces keep all threads busy to the end, and long ones save partial sums.
+_SHORT_PIECE = 32  # items
+_LONG_PIECE = 64
+_NARROW_WORDS = 4  # in a row of X, which gives a piece few threads
+_MOST_LANES = 8  # a narrower tile of X leaves room for more of its rows in the caches
+_MOST_WORDS = 2  # of a row of X, for each thread
+_ROWS_IN_FLIGHT = 4  # of X, at least, for each thread
 _GROUP = 128
 _SUM_GROUP = 256
 _MOST_SUM_LANES = 8
@@ -58,28 +60,18 @@ def _as_best_on_a_cpu(csr: Csr, vectors: int) -> Pieces:
     return Pieces(csr, Blocks.of(csr, 1), tiling, vectors)
 
 
-def _piece_items(csr: Csr, blocks: Blocks, row_words: int) -> int:
-    """Returns how long a piece may be. Short ones keep all threads busy to the end, and long ones save partial sums."""
-    wave_threads = _THREADS_PER_UNIT * csr.backend.traits.compute_units
-    items = int(blocks.counts.sum())
-    block_rows = len(blocks.counts)
-    length = ceil_div(items * row_words, _PIECES_PER_THREAD * wave_threads)
-    if block_rows * row_words >= wave_threads:  # whole rows fill the device, so only unusually long ones are cut
-        length = max(length, ceil_div(2 * items, block_rows))
-    return min(max(_power_of_two_from(length), _SHORTEST_PIECE), _LONGEST_PIECE)
-
-
 def _tiling_on_a_gpu(csr: Csr, blocks: Blocks, vectors: int) -> Tiling:
     scalars = _word_scalars(csr, vectors)
     row_words = vectors // scalars
     lanes = min(_MOST_LANES, _power_of_two_from(row_words))
+    has_few_threads = blocks.side > 1 or row_words <= _NARROW_WORDS
     return Tiling(
-        piece_items=_piece_items(csr, blocks, row_words),
+        piece_items=_SHORT_PIECE if has_few_threads else _LONG_PIECE,
         scalars=scalars,
         lanes=lanes,
-        words=1,
+        words=min(_MOST_WORDS, ceil_div(row_words, lanes)),
         height=LANES // lanes,
-        unroll=max(1, _WORDS_IN_FLIGHT // blocks.side),
+        unroll=ceil_div(_ROWS_IN_FLIGHT, blocks.side),
         group=group_size(csr.backend, _GROUP),
     )
 
@@ -128,9 +120,9 @@ def bind_auto(backend: KernelBackend, stored: Stored, x: Buffer, y: Buffer) -> L
 
     partials = stored.partial_sums
     tiles = ceil_div(row_words, tile_words)
-    groups = tiles * ceil_div(stored.slices * tiling.height * tiling.lanes, tiling.group)
-    arguments = (rows, cols, row_words, stored.slices, tiles, *stored.buffers, x, y, partials)
-    multiply = program.bind("spmm_pieces", (groups,), (tiling.group,), *arguments)
+    tile_groups = ceil_div(stored.slices * tiling.height * tiling.lanes, tiling.group)
+    arguments = (rows, cols, row_words, stored.slices, tile_groups, *stored.buffers, x, y, partials)
+    multiply = program.bind("spmm_pieces", (tiles * tile_groups,), (tiling.group,), *arguments)
     cuts = stored.cuts.shape[0]
     if not cuts:
         return multiply

@@ -57,14 +57,6 @@ FUNCTION void store_result(OUT(word) address, const word whole) {
 #endif
 }
 
-// Asks for a slice's bytes, with a cache line for each thread of the warp, so that no later step waits for the memory.
-FUNCTION void prefetch_slice(GLOBAL const char* start, const uint bytes) {
-#if PTX >= 70
-    for (uint offset = LOCAL_ID % 32 * 128; offset < bytes; offset += 32 * 128)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(start + offset));
-#endif
-}
-
 // Sums a piece's products. `x` is the thread's first word in X's first row, and `words_left` counts from there.
 // The loads of UNROLL items are in flight together, and with them those of the next items' columns.
 FUNCTION void sum_piece(const int width, IN(int) columns, IN(scalar) values, IN(word) x, const uint cols,
@@ -103,23 +95,21 @@ FUNCTION void sum_piece(const int width, IN(int) columns, IN(scalar) values, IN(
     }
 }
 
-KERNEL void spmm_pieces(const uint rows, const uint cols, const uint row_words, const uint slices, const uint tiles,
-                            IN(uint) slice_starts, IN(int) targets, IN(int) columns, IN(scalar) values, IN(word) x,
-                            OUT(word) y, OUT(word) partials) {
-    const uint thread = GROUP_ID / tiles * GROUP + LOCAL_ID, piece = thread / LANES, slice = piece / HEIGHT;
+// Each tile of X has `tile_groups` groups. All of them start before the next tile's, so that theirs stays in the cache.
+KERNEL void RESIDENT_GROUPS(4) spmm_pieces(const uint rows, const uint cols, const uint row_words, const uint slices,
+                                           const uint tile_groups, IN(uint) slice_starts, IN(int) targets,
+                                           IN(int) columns, IN(scalar) values, IN(word) x, OUT(word) y,
+                                           OUT(word) partials) {
+    const uint thread = GROUP_ID % tile_groups * GROUP + LOCAL_ID, piece = thread / LANES, slice = piece / HEIGHT;
     if (slice >= slices) return;
-    const uint first_word = GROUP_ID % tiles * LANES * WORDS + thread % LANES;
+    const uint first_word = GROUP_ID / tile_groups * LANES * WORDS + thread % LANES;
     const int words_left = (int)row_words - (int)first_word;
     const uint first_step = slice_starts[slice], width = slice_starts[slice + 1] - first_step;
     const int target = targets[piece];
-    columns += (size_t)first_step * HEIGHT;
-    values += (size_t)first_step * SIDE * SIDE * HEIGHT;
-    prefetch_slice((GLOBAL const char*)columns, width * HEIGHT * sizeof(int));
-    prefetch_slice((GLOBAL const char*)values, width * HEIGHT * SIDE * SIDE * sizeof(scalar));
+    columns += (size_t)first_step * HEIGHT + piece % HEIGHT;
+    values += (size_t)first_step * SIDE * SIDE * HEIGHT + piece % HEIGHT;
 
     real sums[SIDE][NUMBERS];
-    columns += piece % HEIGHT;
-    values += piece % HEIGHT;
     sum_piece(width, columns, values, x + first_word, cols, row_words, words_left, false, sums);
 #if SIDE > 1
     // A gap in a block is minus zero, which harms a sum only where X is not finite. Only then is it worth a test.

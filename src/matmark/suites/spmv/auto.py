@@ -31,7 +31,7 @@ _SLICES_GROUP = 128
 
 # Tiles
 _LARGE_ENTRIES_PER_THREAD = 8  # a matrix with more for each thread of a wave is large
-_BLOCKS_PER_THREAD = {2: 4, 3: 4, 4: 2, 5: 1, 6: 1}  # by the blocks' side, since they must fit a thread's registers
+_BLOCKS_PER_THREAD = {2: 4, 3: 4, 4: 2, 5: 2, 6: 1}  # by the blocks' side, since they must fit a thread's registers
 _FEW_ITEMS = 4  # entries for a thread in a round
 _MANY_ITEMS = 8
 _WIDEST_TUNED_BYTES = 8  # of a value. Double complex ones take twice the registers
@@ -41,9 +41,6 @@ _SMALL_GROUP = 64
 _LARGE_GROUP = 512
 _COLUMNS_PER_LINE = 16  # elements of x in a cache line
 _SAMPLE_ENTRIES = 512
-# x is prefetched if it fits so many times into the cache.
-_PREFETCH_RATIO_FOR_BLOCKS = 8
-_PREFETCH_RATIO_FOR_ENTRIES = 48
 
 
 class _CsrForCpu(Csr):
@@ -137,7 +134,7 @@ def _bind_slices(backend: KernelBackend, slices: Slices, x: Buffer, y: Buffer) -
     steps = ceil_div(slices.width, _LONGEST_UNROLL)
     unroll = ceil_div(slices.width, steps)
     group = group_size(backend, _SLICES_GROUP)
-    defines = {"PTX": backend.traits.ptx, "UNROLL": unroll, "DIAGONALS": int(slices.seeks_diagonals)}
+    defines = {"PTX": backend.traits.ptx, "GROUP": group, "UNROLL": unroll, "DIAGONALS": int(slices.seeks_diagonals)}
     program = build_for_scalars(backend, _SLICES_SOURCE, y.dtype, **defines)
     return program.bind("slices", (ceil_div(rows, group),), (group,), rows, cols, slices.width, *slices.buffers, x, y)
 
@@ -147,9 +144,7 @@ def _bind_tiles(backend: KernelBackend, tiles: Tiles, x: Buffer, y: Buffer) -> L
     rows = y.shape[0]
     cols = x.shape[0]
     group = group_size(backend, tiles.group)
-    prefetch_ratio = _PREFETCH_RATIO_FOR_BLOCKS if tiles.side > 1 else _PREFETCH_RATIO_FOR_ENTRIES
-    prefetches = x.nbytes < traits.cache_bytes // prefetch_ratio
-    defines = {**tiles.defines, "PTX": traits.ptx, "GROUP": group, "ROUNDS": tiles.rounds, "PREFETCH": int(prefetches)}
+    defines = {**tiles.defines, "PTX": traits.ptx, "GROUP": group, "ROUNDS": tiles.rounds}
     program = build_for_scalars(backend, _TILES_SOURCE, y.dtype, **defines)
 
     multiply = program.bind("tiles", (tiles.teams * LANES // group,), (group,), rows, cols, *tiles.buffers, x, y)

@@ -131,11 +131,6 @@ KERNEL void tiles(const uint rows, const uint cols, IN(int4) headers, IN(unsigne
         UNROLLED(item, ITEMS) columns[item] = stream2(low_columns + first + item * 32 + lane), high_parts[item] = 0;
         UNROLLED(item, ITEMS) UNROLLED(value, SIDE * SIDE)
             factors[item][value] = stream(values + (first + item * 32) * (SIDE * SIDE) + value * 32 + lane);
-#if PTX && PREFETCH
-        // x cannot be read before the columns have arrived. Meanwhile the first threads fetch a line of it each.
-        const uint line = 128 / sizeof(scalar);
-        if (round == 0 && GLOBAL_ID < cols / line) PREFETCH_L2(x + GLOBAL_ID * line);
-#endif
 #if HIGH_BYTES
         if (header.w & IS_WIDE)
             UNROLLED(item, ITEMS) high_parts[item] = JOIN(stream, HIGH_BYTES)(high_columns + first + item * 32 + lane);
