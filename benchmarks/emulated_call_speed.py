@@ -2,10 +2,12 @@
 
     ./run python benchmarks/emulated_call_speed.py
 
-A call is timed on the host, until the card is idle. The kernel is timed by the card's clock, as in a run. The errors
-are the largest relative to sum |a||b| in a corner of C. With `relu`, the negative values of A and B are zeros.
+A call is timed on the host, until the card is idle: `call_ms` straight after another call, and `rested_call_ms` after
+the host has slept. The kernel is timed by the card's clock, as in a run. The errors are the largest relative to
+sum |a||b| in a corner of C. With `relu`, the negative values of A and B are zeros.
 """
 
+import functools
 import statistics
 import time
 from collections.abc import Callable
@@ -22,7 +24,7 @@ from matmark.suites.gemm.emulated.launcher import bind_emulated
 SIZES = 1024, 4096, 8192
 SAMPLES = 7
 CORNER = 16  # rows and columns of C whose errors are found
-HEADER = "type,size,operands,ran,call_ms,kernel_ms,native_ms,error,native_error"
+HEADER = "type,size,operands,ran,call_ms,rested_call_ms,kernel_ms,native_ms,error,native_error"
 
 
 def medians_ms(timers: dict[str, Callable[[], float]]) -> dict[str, float]:
@@ -31,7 +33,7 @@ def medians_ms(timers: dict[str, Callable[[], float]]) -> dict[str, float]:
     for _ in range(SAMPLES):
         for name, timer in timers.items():
             samples_ms[name].append(timer())
-            time.sleep(samples_ms[name][-1] / 1e3)
+            time.sleep(2 * samples_ms[name][-1] / 1e3)  # a timer may run its product twice
     return {name: statistics.median(samples) for name, samples in samples_ms.items()}
 
 
@@ -51,9 +53,12 @@ def csv_row(backend: CudaBackend, operands: str, a_on_host: np.ndarray, b_on_hos
     native_error = error_of(a @ b, a_on_host, b_on_host)
 
     host_clock = HostClock(backend)
+    call = functools.partial(emulated_gemm, a, b)
+    native = functools.partial(cupy.matmul, a, b)
     timers = {
-        "call": lambda: host_clock.time_ms(lambda: emulated_gemm(a, b)),
-        "native": lambda: host_clock.time_ms(lambda: a @ b),
+        "call": lambda: host_clock.time_ms(call, before=call),
+        "rested_call": lambda: host_clock.time_ms(call),
+        "native": lambda: host_clock.time_ms(native, before=native),
     }
     if operands == "normal":  # the benchmark's kernel leaves the others to cuBLAS
         buffers = [Buffer(matrix, matrix.shape, matrix.dtype) for matrix in (a, b, product)]
@@ -63,7 +68,7 @@ def csv_row(backend: CudaBackend, operands: str, a_on_host: np.ndarray, b_on_hos
     times = medians_ms(timers)
 
     cells = [a.dtype.name, str(len(a)), operands, algorithm]
-    for name in ("call", "kernel", "native"):
+    for name in ("call", "rested_call", "kernel", "native"):
         cells.append(f"{times[name]:.3f}" if name in times else "")
     return ",".join([*cells, f"{error:.1e}", f"{native_error:.1e}"])
 

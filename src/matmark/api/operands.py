@@ -59,6 +59,8 @@ def require_exact(name: str, values: Any, dtype: DTypeLike) -> None:
 
 def _holds_every_value(target: np.dtype[Any], source: np.dtype[Any]) -> bool:
     """Whether a float type holds all of another type's values. `np.can_cast` says so of int64 and double too."""
+    if source == target:
+        return True
     if source.kind in "fc":
         return bool(np.finfo(source).bits <= np.finfo(target).bits)
     if source.kind in "iu":
