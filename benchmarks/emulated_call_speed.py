@@ -56,9 +56,9 @@ def csv_row(backend: CudaBackend, operands: str, a_on_host: np.ndarray, b_on_hos
     call = functools.partial(emulated_gemm, a, b)
     native = functools.partial(cupy.matmul, a, b)
     timers = {
-        "call": lambda: host_clock.time_ms(call, before=call),
-        "rested_call": lambda: host_clock.time_ms(call),
-        "native": lambda: host_clock.time_ms(native, before=native),
+        "call": functools.partial(host_clock.time_ms, call, before=call),
+        "rested_call": functools.partial(host_clock.time_ms, call),
+        "native": functools.partial(host_clock.time_ms, native, before=native),
     }
     if operands == "normal":  # the benchmark's kernel leaves the others to cuBLAS
         buffers = [Buffer(matrix, matrix.shape, matrix.dtype) for matrix in (a, b, product)]
