@@ -187,7 +187,7 @@ def test_every_kernel_compiles(compile_for, architecture):
     bind_sparse_kernels(backend)
     bind_dense_kernels(backend)
     sources = "".join(path.read_text() for path in PORTABLE.parents[1].rglob("*.c[lu]"))
-    written = re.findall(r"(?:KERNEL void (?:__\w+__\(.*?\)\s+)*|RING_KERNEL\()(\w+)", sources)
+    written = re.findall(r"(?:KERNEL (?:\w+\(\d+\) )?void (?:__\w+__\(.*?\)\s+)*|RING_KERNEL\()(\w+)", sources)
     assert set(written) - FOR_OTHER_VENDORS - backend.bound == LEFT_OUT[architecture]
 
 

@@ -6,7 +6,7 @@
 
 #define LISTED 0x7FFFFFFF  // in place of an offset: this slice lists its columns
 
-KERNEL void RESIDENT_GROUPS(6) slices(const uint rows, const uint cols, const int width, IN(int) diagonals,
+KERNEL RESIDENT_GROUPS(6) void slices(const uint rows, const uint cols, const int width, IN(int) diagonals,
                                       IN(uint) columns, IN(scalar) values, IN(scalar) x, OUT(scalar) y) {
     const uint row = GLOBAL_ID;
     if (row >= rows) return;
