@@ -144,6 +144,11 @@ def snakemake():
     forked.close()
 
 
+def pytest_configure():
+    """Gives BLAS one thread, since idle ones spin on the other tests' cores. A worker that measures still gets all."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers(config):
     """Tests on a card run one at a time, since some hang it or count its processes. None leaves it to xdist."""
