@@ -152,6 +152,7 @@ def test_one_command_turns_a_file_of_shapes_into_a_table_and_a_figure(cpu, snake
         "kernels=numpy",
         "sizes=@shapes.csv",
         "figure_runs=local",
+        "sample_seconds=0",
         "sustain_seconds=0",
     )
     assert done.returncode == 0, done.stderr
