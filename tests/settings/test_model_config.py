@@ -145,7 +145,7 @@ def short_id(value):
         (MIXTRAL | {"num_experts_per_tok": 9}, "only 8 experts"),
         ({"hidden_size": 1}, "no `model_type`"),
         ("[1]", "not a model's config"),
-        ('{"model_type": "llama",\n}', "line 2: it is not JSON"),
+        ('{"model_type":\n}', "line 2: it is not JSON"),
         ("[" * 100_000, "nested more deeply"),
     ],
     ids=short_id,
