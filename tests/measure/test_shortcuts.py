@@ -1,8 +1,11 @@
 """Kernels with a right answer at first sight, and a time that would be false. None may be `ok`."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from matmark.devices.device import Device
+from matmark.measure.shortcuts import WrongByItsTime, require_work_on_repeat
 from tests.support.builders import job_on
 from tests.support.measuring import measured, measured_here
 
@@ -238,3 +241,17 @@ def test_through_opencls_own_calls(cpu, tmp_path):
 @pytest.mark.parametrize("size", ["32", "512x512x512"])
 def test_on_another_stream(gpu, tmp_path, size):
     require_reasons(gpu, "xgemm", tmp_path, ON_A_DEVICE, STREAM_REASONS, sizes=size)
+
+
+def check_repeats(fresh_ms, repeat_ms):
+    """Runs the check on repeated launches with a host's clock that gives these times in turn."""
+    checked = SimpleNamespace(launch=None, renew=iter(fresh_ms), rewrite_inputs=iter(repeat_ms), operand_bytes=0)
+    clock = SimpleNamespace(name="host", time_ms=lambda launch, cold, before: next(before))
+    require_work_on_repeat(checked, clock, median_ms=4)
+
+
+def test_a_busy_host_that_delays_every_second_launch_makes_no_honest_kernel_wrong():
+    fresh_ms = [4] * 18 + [0.12]
+    check_repeats(fresh_ms, repeat_ms=[0.12] * 20)
+    with pytest.raises(WrongByItsTime, match=r"takes 0\.01 ms, and one on new operands 0\.12"):
+        check_repeats(fresh_ms, repeat_ms=[0.01] * 18 + [4, 4])

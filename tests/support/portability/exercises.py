@@ -227,10 +227,13 @@ def _check_spmm(backend, matrix, vectors, dtype):
 
 
 def auto_spmm(dtype, backend):
-    pieces = _check_spmm(backend, _uneven_matrix(), 8, dtype)
+    one_long_row = with_lengths([0, 1, 2100, 0, 31, 32, 33, *[2, 5, 0, 7] * 20, 300], 2200, np.random.default_rng(0))
+    pieces = _check_spmm(backend, one_long_row, 8, dtype)
     assert 0 < pieces.long_cuts < pieces.cuts.shape[0]
     pieces = _check_spmm(backend, _block_matrix(3), 3, dtype)
     assert pieces.side == 3
+    pieces = _check_spmm(backend, _banded_matrix()[:40], 19, dtype)  # two tiles of X, the second of them ragged
+    assert pieces.tiling.words == 2
 
 
 def _check_xgemm(backend, precision, parameters, shape, bind=bind_xgemm):
