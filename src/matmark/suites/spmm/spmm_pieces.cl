@@ -14,8 +14,12 @@
 #define NUMBERS (WORDS * PARTS)
 #ifdef __CUDACC__
 #define GROUP_BARRIER() __syncthreads()
+// Lets a kernel use the registers that so many resident groups leave it. Without this, the compiler saves registers by
+// waiting for one load before it starts the next.
+#define RESIDENT_GROUPS(count) __launch_bounds__(GROUP, count)
 #else
 #define GROUP_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define RESIDENT_GROUPS(count)
 #endif
 
 #if PARTS == 1

@@ -134,7 +134,7 @@ def _bind_slices(backend: KernelBackend, slices: Slices, x: Buffer, y: Buffer) -
     steps = ceil_div(slices.width, _LONGEST_UNROLL)
     unroll = ceil_div(slices.width, steps)
     group = group_size(backend, _SLICES_GROUP)
-    defines = {"PTX": backend.traits.ptx, "GROUP": group, "UNROLL": unroll, "DIAGONALS": int(slices.seeks_diagonals)}
+    defines = {"PTX": backend.traits.ptx, "UNROLL": unroll, "DIAGONALS": int(slices.seeks_diagonals)}
     program = build_for_scalars(backend, _SLICES_SOURCE, y.dtype, **defines)
     return program.bind("slices", (ceil_div(rows, group),), (group,), rows, cols, slices.width, *slices.buffers, x, y)
 

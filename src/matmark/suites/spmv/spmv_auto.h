@@ -1,22 +1,13 @@
 // What auto's kernels share. PTX is an NVIDIA card's compute capability, through CUDA or OpenCL, and otherwise 0.
 
-// Lets a kernel use the registers that so many resident groups leave it. Without this, CUDA's compiler saves registers
-// by waiting for one load before it starts the next.
-#ifdef __CUDACC__
-#define RESIDENT_GROUPS(count) __launch_bounds__(GROUP, count)
-#else
-#define RESIDENT_GROUPS(count)
-#endif
-
 #if PTX >= 70
 // `stream` loads a value of the matrix, and `stream4`, `stream2` and `stream1` an index of so many bytes.
-// The matrix is read once, so it must not push x out of the first-level cache. The loads are not marked read-only
-// (`.nc`), since the compiler would then put them off until the columns have arrived.
-#define STREAM_AS(name, type, result, suffix, constraint)                                                      \
-    FUNCTION result name(GLOBAL const type* address) {                                                         \
-        result value;                                                                                          \
-        asm volatile("ld.global.L1::no_allocate." suffix " %0, [%1];" : "=" constraint(value) : "l"(address)); \
-        return value;                                                                                          \
+// The matrix is read once, so it must not push x out of the first-level cache.
+#define STREAM_AS(name, type, result, suffix, constraint)                                                \
+    FUNCTION result name(GLOBAL const type* address) {                                                   \
+        result value;                                                                                    \
+        asm("ld.global.nc.L1::no_allocate." suffix " %0, [%1];" : "=" constraint(value) : "l"(address)); \
+        return value;                                                                                    \
     }
 #else
 #define STREAM_AS(name, type, result, suffix, constraint) \
@@ -27,9 +18,9 @@ FUNCTION scalar stream(GLOBAL const scalar* address) {
 #if PTX >= 70
     real parts[2];
 #if REAL_BYTES == 8
-    asm volatile("ld.global.L1::no_allocate.v2.f64 {%0, %1}, [%2];" : "=d"(parts[0]), "=d"(parts[1]) : "l"(address));
+    asm("ld.global.nc.L1::no_allocate.v2.f64 {%0, %1}, [%2];" : "=d"(parts[0]), "=d"(parts[1]) : "l"(address));
 #else
-    asm volatile("ld.global.L1::no_allocate.v2.f32 {%0, %1}, [%2];" : "=f"(parts[0]), "=f"(parts[1]) : "l"(address));
+    asm("ld.global.nc.L1::no_allocate.v2.f32 {%0, %1}, [%2];" : "=f"(parts[0]), "=f"(parts[1]) : "l"(address));
 #endif
     return scalar_at(parts);
 #else

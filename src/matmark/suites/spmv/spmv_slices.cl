@@ -6,8 +6,8 @@
 
 #define LISTED 0x7FFFFFFF  // in place of an offset: this slice lists its columns
 
-KERNEL RESIDENT_GROUPS(6) void slices(const uint rows, const uint cols, const int width, IN(int) diagonals,
-                                      IN(uint) columns, IN(scalar) values, IN(scalar) x, OUT(scalar) y) {
+KERNEL void slices(const uint rows, const uint cols, const int width, IN(int) diagonals, IN(uint) columns,
+                   IN(scalar) values, IN(scalar) x, OUT(scalar) y) {
     const uint row = GLOBAL_ID;
     if (row >= rows) return;
     const size_t first_slot = (size_t)(row / 32) * width;
