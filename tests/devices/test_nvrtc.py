@@ -127,7 +127,7 @@ def bind_sparse_kernels(backend):
             vectors = 8 if side == 1 else 7
             block = backend.empty((8, vectors), dtype)
             tiling = Tiling(
-                4, scalars=16 // x.nbytes if side == 1 else 1, lanes=2, words=1, height=16, unroll=2, group=64
+                4, scalars=16 // x.nbytes if side == 1 else 1, lanes=2, words=2, height=16, unroll=2, group=128
             )
             bind_auto(backend, Pieces(csr, Blocks(side, csr.pattern.lengths[::side], x), tiling, vectors), block, block)
     Builder(csr, beside(blocks.__file__, "blocks.cl")).run("fill_bsr", 1, SIDE=3)

@@ -1,5 +1,6 @@
 """Kernels with a right answer at first sight, and a time that would be false. None may be `ok`."""
 
+import itertools
 from types import SimpleNamespace
 
 import pytest
@@ -243,15 +244,19 @@ def test_on_another_stream(gpu, tmp_path, size):
     require_reasons(gpu, "xgemm", tmp_path, ON_A_DEVICE, STREAM_REASONS, sizes=size)
 
 
-def check_repeats(fresh_ms, repeat_ms):
-    """Runs the check on repeated launches with a host's clock that gives these times in turn."""
-    checked = SimpleNamespace(launch=None, renew=iter(fresh_ms), rewrite_inputs=iter(repeat_ms), operand_bytes=0)
-    clock = SimpleNamespace(name="host", time_ms=lambda launch, cold, before: next(before))
+def check_repeats(time_of):
+    """Runs the check on repeated launches, with a host's clock that asks `time_of` for "new" or "same" operands."""
+    checked = SimpleNamespace(launch=None, renew="new", rewrite_inputs="same", operand_bytes=0)
+    clock = SimpleNamespace(name="host", time_ms=lambda launch, cold, before: time_of(before))
     require_work_on_repeat(checked, clock, median_ms=4)
 
 
 def test_a_busy_host_that_delays_every_second_launch_makes_no_honest_kernel_wrong():
-    fresh_ms = [4] * 18 + [0.12]
-    check_repeats(fresh_ms, repeat_ms=[0.12] * 20)
-    with pytest.raises(WrongByItsTime, match=r"takes 0\.01 ms, and one on new operands 0\.12"):
-        check_repeats(fresh_ms, repeat_ms=[0.01] * 18 + [4, 4])
+    times_ms = itertools.cycle([0.12, 8])
+    check_repeats(lambda operands: next(times_ms))
+
+
+def test_a_kernel_that_skips_is_wrong_though_two_of_its_new_operands_recur():
+    new_times_ms = itertools.chain([4, 0.01, 4, 0.01], itertools.repeat(4))
+    with pytest.raises(WrongByItsTime, match="skips its work"):
+        check_repeats(lambda operands: next(new_times_ms) if operands == "new" else 0.01)

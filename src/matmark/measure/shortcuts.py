@@ -3,7 +3,6 @@
 A kernel may work on another queue, or skip its work on operands that it has seen; or the clock itself may be wrong.
 """
 
-import statistics
 import time
 from dataclasses import dataclass
 from typing import cast
@@ -94,25 +93,23 @@ def require_work_on_repeat(checked: Checked, clock: Clock, median_ms: float) -> 
 
 
 def _require_same_time(checked: Checked, clock: Clock, usual_ms: float, is_cold: bool) -> None:
-    """Times launches on unchanged and on new operands in turns, until enough of the first kind took their time.
-
-    The fastest launch on new operands is the measure, since a busy host may delay every second launch for a while.
-    """
+    """Times launches on unchanged and on new operands in turns, until enough of the first kind took their time."""
     least = _LEAST_COLD_TIME[clock.name] if is_cold else _LEAST_WARM_TIME
     fresh_ms = usual_ms
-    repeats_ms = []
+    good_repeats = 0
     for attempt in range(_ATTEMPTS):
-        if attempt > 0:
-            fresh_ms = min(fresh_ms, clock.time_ms(checked.launch, cold=is_cold, before=checked.renew))
-        repeats_ms.append(clock.time_ms(checked.launch, cold=is_cold, before=checked.rewrite_inputs))
-        least_ms = least.share * fresh_ms - least.jitter_ms
-        good_repeats = sum(repeat_ms > least_ms for repeat_ms in repeats_ms)
-        may_be_clear_at_once = attempt == 0 and usual_ms > _STEADY_MS
-        if good_repeats >= (1 if may_be_clear_at_once else _GOOD_REPEATS):
-            return
+        repeat_ms = clock.time_ms(checked.launch, cold=is_cold, before=checked.rewrite_inputs)
+        if repeat_ms + least.jitter_ms > least.share * min(fresh_ms, usual_ms):
+            good_repeats += 1
+            is_clear_at_once = attempt == 0 and usual_ms > _STEADY_MS
+            if is_clear_at_once or good_repeats == _GOOD_REPEATS:
+                return
+        # A busy host can delay every second launch. With this third one, the two kinds take turns at being delayed.
+        clock.time_ms(checked.launch, cold=is_cold, before=checked.rewrite_inputs)
+        fresh_ms = clock.time_ms(checked.launch, cold=is_cold, before=checked.renew)
     raise WrongByItsTime(
         f"when its operands are unchanged it skips its work, or does not wait for it: "
-        f"such a launch takes {statistics.median(repeats_ms):.3g} ms, and one on new operands {fresh_ms:.3g}"
+        f"such a launch takes {repeat_ms:.3g} ms, and one on new operands {fresh_ms:.3g}"
     )
 
 

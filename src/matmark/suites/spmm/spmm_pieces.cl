@@ -99,7 +99,7 @@ FUNCTION void sum_piece(const int width, IN(int) columns, IN(scalar) values, IN(
     }
 }
 
-// Each tile of X has `tile_groups` groups. All of them start before the next tile's, so that theirs stays in the cache.
+// Each tile of X has `tile_groups` groups. They are numbered together, so that those in work share a tile in the cache.
 KERNEL RESIDENT_GROUPS(4) void spmm_pieces(const uint rows, const uint cols, const uint row_words, const uint slices,
                                            const uint tile_groups, IN(uint) slice_starts, IN(int) targets,
                                            IN(int) columns, IN(scalar) values, IN(word) x, OUT(word) y,
