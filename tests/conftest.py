@@ -12,7 +12,6 @@ from matmark.cli.app import app
 from matmark.devices import discovery
 from matmark.devices.device import Device
 from matmark.records.store import Store
-from tests.support.forked_snakemake import COMMAND, TIMEOUT_SECONDS, ForkedSnakemake
 from tests.support.paths import ROOT
 
 settings.register_profile(
@@ -128,20 +127,13 @@ def opencl(request):
 
 @pytest.fixture(scope="session")
 def snakemake():
-    """Calls Snakemake. With an option for `subprocess.run`, such as `env`, the call gets a new Python."""
-    forked = ForkedSnakemake()
-
     def run(folder, *arguments, **options):
-        words = ["--cores", "1", "--directory", str(folder), *map(str, arguments)]
+        command = [sys.executable, "-m", "snakemake", "--cores", "1", "--directory", str(folder), *map(str, arguments)]
         database = {"MATMARK_DATABASE": str(Path(folder, "tuning.json"))}
-        environment = options.get("env", os.environ) | database
-        if not options and sys.platform == "linux":  # elsewhere a fork is not safe
-            return forked.run(words, environment)
-        options |= {"env": environment, "timeout": TIMEOUT_SECONDS}
-        return subprocess.run([*COMMAND, *words], cwd=ROOT, capture_output=True, text=True, **options)
+        options["env"] = options.get("env", os.environ) | database
+        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=600, **options)
 
-    yield run
-    forked.close()
+    return run
 
 
 def pytest_configure():

@@ -40,7 +40,8 @@ def test_a_set_brings_its_transposes_and_normal_operands_and_a_shape_counts_once
     assert len(found) == 120
     assert {(case.transposes, case.operands, case.problem["mode"]) for case in found} == {("NT", "normal", "NORMAL")}
     twice = cases(card, sizes="set:deepbench-training", precisions="bf16", kernels="cublas", transposes="TT")
-    assert len({case.shape for case in twice}) == len(twice) < 160 and {case.transposes for case in twice} == {"TT"}
+    assert len({case.shape for case in twice}) == len(twice) < 160
+    assert {case.transposes for case in twice} == {"TT"}
     with pytest.raises(SettingsError, match="set:llama"):
         parse_settings({"sizes": "set:lama"})
 
@@ -50,10 +51,14 @@ def test_the_defaults_are_the_reports_experiment_and_the_narrow_types_at_4096(ca
     old = [case for case in found if case.precision in ("half", "single", "double")]
     assert {(case.kernel, case.transposes, case.operands) for case in old} == {("cublas", "NN", "report")}
     assert len(old) == 9 * 5
-    assert {(label_of(case), case.transposes) for case in found if case not in old} == {
-        *((f"{kernel} bf16 NORMAL 4096", "NN") for kernel in ("cublas", "cublaslt")),
-        *((f"cublaslt fp8 {mode} 4096", "NT") for mode in ("NORMAL", "FAST_ACCUM")),
-        *((f"{kernel} int8 NORMAL 4096", "NT") for kernel in ("cublas", "cublaslt")),
+    narrow = [case for case in found if case not in old]
+    assert {(label_of(case), case.transposes) for case in narrow} == {
+        ("cublas bf16 NORMAL 4096", "NN"),
+        ("cublaslt bf16 NORMAL 4096", "NN"),
+        ("cublaslt fp8 NORMAL 4096", "NT"),
+        ("cublaslt fp8 FAST_ACCUM 4096", "NT"),
+        ("cublas int8 NORMAL 4096", "NT"),
+        ("cublaslt int8 NORMAL 4096", "NT"),
     }
     assert list(SUITES["xgemm"].jobs(request(suite="xgemm"))) == [("half",), ("single",), ("double",)]
     assert [case.kernel for case in cases(card, kernels="cublaslt", precisions="half", modes="NORMAL", sizes=64)] == [
