@@ -165,8 +165,7 @@ def bind_dense_kernels(backend):
 FOR_OTHER_VENDORS = {"add_carries", "multiply_plainly"}
 FOR_HOPPER = {"tuned", "copy_rows"}
 OF_EMULATION = {
-    "sum_along",
-    "sum_across",
+    "sum_lines",
     "judge_lines",
     "choose",
     "choose_again",

@@ -14,6 +14,7 @@ from typing import Any
 import cupy
 import numpy as np
 
+from matmark.api.emulated_steps import BoundProduct
 from matmark.devices.backend import Buffer, size_in_bytes
 from matmark.devices.cuda import CudaBackend
 from matmark.kernels.program import ceil_div
@@ -22,6 +23,7 @@ from matmark.suites.gemm.emulated.workspace import Layout
 
 _ALIGNMENT_BYTES = 512  # as the pool's own
 _KEPT_LAYOUTS = 64  # each holds 10 KB of tables on its card
+_KEPT_PRODUCTS = 64  # each may keep a layout for longer
 
 _locks: dict[int, threading.Lock] = {}  # by CUDA's number of the card
 
@@ -42,6 +44,24 @@ def lent_emulation(backend: CudaBackend, layout: Layout) -> Iterator[Emulation]:
         finally:
             stream.synchronize()
             del memory  # before the next thread asks for it
+
+
+@functools.lru_cache(_KEPT_PRODUCTS)
+def bound_product(
+    emulation: Emulation, a_address: int, b_address: int, c_address: int, alpha: float, beta: float
+) -> BoundProduct:
+    """Returns the product of the matrices at these addresses. It does not keep them alive.
+
+    Binding takes half as long as a small product. In a loop the pool hands out the same few addresses again and again.
+    """
+    rows = emulation.layout.rows
+    columns = emulation.layout.columns
+    dtype = emulation.layout.dtype
+    # A kernel takes an address as well as an array.
+    a = Buffer(np.uint64(a_address), (rows.count, rows.length), dtype, is_transposed=rows.is_across)
+    b = Buffer(np.uint64(b_address), (columns.length, columns.count), dtype, is_transposed=not columns.is_across)
+    c = Buffer(np.uint64(c_address), (rows.count, columns.count), dtype)
+    return BoundProduct(emulation, a, b, c, alpha, beta)
 
 
 @functools.cache

@@ -1,13 +1,14 @@
 """`matmark.emulated_gemm`: a double or single product from tensor cores' narrower ones, on NumPy or CuPy arrays."""
 
 import contextlib
+import functools
 import sys
-from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
 
 from matmark.api.devices import chosen_device, claim_drivers, open_device
+from matmark.api.emulated_steps import BoundProduct
 from matmark.api.operands import DenseOperands, dense_operands, require_factors, single_or_double
 from matmark.devices.backend import Array, Buffer, KernelBackend, upload
 from matmark.errors import MatrixError
@@ -52,8 +53,8 @@ def emulated_gemm(
 
         algorithm = NATIVE
         m, n, k = operands.sides
-        layout = Layout.of(_as_buffer(operands.a), _as_buffer(operands.b))
-        if min(m, n, k) > 0 and options_for(layout).size:
+        layout = _layout_to_emulate(m, n, k, dtype, _is_column_major(operands.a), _is_column_major(operands.b))
+        if layout is not None:
             result = arrays.empty((m, n), dtype) if operands.c is None else operands.c.copy(order="C")
             with contextlib.suppress(MemoryError):  # the native product needs no workspace
                 if card is None:
@@ -90,9 +91,17 @@ def _is_column_major(matrix: Any) -> bool:
     return bool(matrix.flags.f_contiguous and not matrix.flags.c_contiguous)
 
 
-def _as_buffer(matrix: Any) -> Buffer:
-    """Returns a buffer of an array where it lies."""
-    return Buffer(matrix, matrix.shape, matrix.dtype, is_transposed=_is_column_major(matrix))
+@functools.lru_cache
+def _layout_to_emulate(
+    m: int, n: int, k: int, dtype: np.dtype[Any], is_a_transposed: bool, is_b_transposed: bool
+) -> Layout | None:
+    """Returns a product's layout, or None if that shape always gets the native product."""
+    a = Buffer(None, (m, k), dtype, is_transposed=is_a_transposed)
+    b = Buffer(None, (k, n), dtype, is_transposed=is_b_transposed)
+    layout = Layout.of(a, b)
+    if min(m, n, k) == 0 or options_for(layout).size == 0:
+        return None
+    return layout
 
 
 def _uploaded(backend: KernelBackend, matrix: Array) -> Buffer:
@@ -120,7 +129,7 @@ def _require_tensor_cores(backend: KernelBackend) -> None:
 def _emulate_from_host(
     device: str, layout: Layout, operands: DenseOperands, result: Array, alpha: float, beta: float
 ) -> str:
-    """Does as `_emulate` for NumPy arrays, which it copies to the device and back."""
+    """Does as `BoundProduct.run` for NumPy arrays, which it copies to the device and back."""
     backend = cast(KernelBackend, open_device(device, "auto").backend)
     _require_tensor_cores(backend)
     a = _uploaded(backend, operands.a)
@@ -134,7 +143,7 @@ def _emulate_from_host(
         return backend.read(buffer)
 
     backend.synchronize()
-    algorithm = _emulate(emulation, read, a, b, c, alpha, beta)
+    algorithm = BoundProduct(emulation, a, b, c, alpha, beta).run(read)
     if algorithm != NATIVE:
         backend.read(c, result)
     return algorithm
@@ -143,35 +152,18 @@ def _emulate_from_host(
 def _emulate_on_card(
     card_number: int, layout: Layout, operands: DenseOperands, result: Any, alpha: float, beta: float
 ) -> str:
-    """Does as `_emulate` for CuPy arrays, with no copy and on the current stream."""
-    from matmark.api.card_workspace import lent_emulation
+    """Does as `BoundProduct.run` for CuPy arrays, with no copy and on the current stream."""
+    from matmark.api.card_workspace import bound_product, lent_emulation
     from matmark.devices.cuda import backend_of_card
 
     backend = backend_of_card(card_number)
     _require_tensor_cores(backend)
-    a = _as_buffer(operands.a)
-    b = _as_buffer(operands.b)
+    addresses = operands.a.data.ptr, operands.b.data.ptr, result.data.ptr
     with lent_emulation(backend, layout) as emulation:
-        return _emulate(emulation, _read_on_current_stream, a, b, _as_buffer(result), alpha, beta)
+        product = bound_product(emulation, *addresses, float(alpha), float(beta))
+        return product.run(_read_on_current_stream)
 
 
 def _read_on_current_stream(buffer: Buffer) -> Array:
     values: Array = buffer.handle.get()
     return values
-
-
-def _emulate(
-    emulation: Emulation, read: Callable[[Buffer], Array], a: Buffer, b: Buffer, c: Buffer, alpha: float, beta: float
-) -> str:
-    """Computes the product into c and returns the algorithm's name, or leaves c alone and returns NATIVE."""
-    guard = emulation.bind_guard(a, b)
-    guard()  # the device starts on this while the host binds the rest
-    product = emulation.bind_product(a, b, c, alpha, beta)
-    product()
-    verdict = emulation.verdict(read)
-    if verdict.wants_second_bound:
-        second_bound = emulation.bind_second_bound(a, b)
-        second_bound()
-        product()
-        verdict = emulation.verdict(read)
-    return verdict.algorithm

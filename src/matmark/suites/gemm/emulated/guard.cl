@@ -42,24 +42,36 @@ FUNCTION Sums sums_of(IN(real) values, const size_t stride, const int count) {
     return sums;
 }
 
-// For lines that lie along memory, 32 threads take a line.
-KERNEL void sum_along(const int lines, const int k, IN(real) values, OUT(Sums) sums) {
-    LOCAL Sums parts[GROUP];
-    const int line = GROUP_ID * (GROUP / 32) + LOCAL_ID / 32, lane = LOCAL_ID % 32;
-    parts[LOCAL_ID] = sums_of(values + (size_t)line * k + lane, 32, line < lines ? (k - lane + 31) / 32 : 0);
-    GROUP_BARRIER();
-    if (lane == 0 && line < lines) {
-        Sums all = parts[LOCAL_ID];
-        for (int i = 1; i < 32; ++i) all = plus(all, parts[LOCAL_ID + i]);
-        sums[line] = all;
-    }
-}
+// The next two kernels take both operands, since on small ones a launch costs more than the work. A's groups come
+// first. OWN picks an argument of the operand that this group works on.
+#define IS_OF_A ((int)GROUP_ID < a_groups)
+#define OWN(argument) (IS_OF_A ? a_##argument : b_##argument)
+#define OWN_GROUP (IS_OF_A ? GROUP_ID : GROUP_ID - a_groups)
 
-// For the others, a thread takes a part of a line, `depth` long.
-KERNEL void sum_across(const int lines, const int k, IN(real) values, OUT(Sums) sums, const int depth) {
-    const int line = GLOBAL_ID % PADDED(lines), part = GLOBAL_ID / PADDED(lines), first = part * depth;
-    if (line < lines)
-        sums[(size_t)part * lines + line] = sums_of(values + (size_t)first * lines + line, lines, min(depth, k - first));
+// Sums each line. If the lines lie across memory, a thread takes a part of one, `depth` long. If they lie along it,
+// `depth` is 0, and 32 threads take a line.
+KERNEL void sum_lines(
+    const int k, const int a_groups,
+    const int a_lines, const int a_depth, OUT(Sums) a_sums, IN(real) a_values,
+    const int b_lines, const int b_depth, OUT(Sums) b_sums, IN(real) b_values) {
+    LOCAL Sums shares[GROUP];
+    const int lines = OWN(lines), depth = OWN(depth);
+    const uint number = OWN_GROUP * GROUP + LOCAL_ID;
+    const bool is_across = depth > 0;
+    const int line = is_across ? number % PADDED(lines) : number / 32, lane = LOCAL_ID % 32;
+    if (line < lines && is_across) {
+        const int part = number / PADDED(lines), first = part * depth;
+        const Sums sums = sums_of(OWN(values) + (size_t)first * lines + line, lines, min(depth, k - first));
+        OWN(sums)[(size_t)part * lines + line] = sums;
+    } else if (line < lines) {
+        shares[LOCAL_ID] = sums_of(OWN(values) + (size_t)line * k + lane, 32, (k - lane + 31) / 32);
+    }
+    TEAM_BARRIER();
+    if (line < lines && !is_across && lane == 0) {
+        Sums all = shares[LOCAL_ID];
+        for (int i = 1; i < 32; ++i) all = plus(all, shares[LOCAL_ID + i]);
+        OWN(sums)[line] = all;
+    }
 }
 
 FUNCTION Evenness worse(const Evenness one, const Evenness other) {
@@ -75,14 +87,16 @@ FUNCTION Evenness worse(const Evenness one, const Evenness other) {
     }
 
 // Each line's norm, and each group's least even lines. Eight threads share a line's parts. A line of zeros is exact.
-KERNEL void judge_lines(const int lines, const int k, const int parts, IN(Sums) sums, OUT(int) log_norms,
-                        OUT(Evenness) worst) {
+KERNEL void judge_lines(
+    const int k, const int a_groups,
+    const int a_lines, const int a_parts, IN(Sums) a_sums, OUT(int) a_norms, OUT(Evenness) a_worst,
+    const int b_lines, const int b_parts, IN(Sums) b_sums, OUT(int) b_norms, OUT(Evenness) b_worst) {
     LOCAL Sums shares[GROUP];
     LOCAL Evenness evenness[GROUP];
-    const int line = GROUP_ID * 32 + LOCAL_ID % 32;
+    const int lines = OWN(lines), line = OWN_GROUP * 32 + LOCAL_ID % 32;
     Sums all = {0, 0, 0, 0};
-    for (int part = LOCAL_ID / 32; part < parts && line < lines; part += GROUP / 32)
-        all = plus(all, sums[(size_t)part * lines + line]);
+    for (int part = LOCAL_ID / 32; part < OWN(parts) && line < lines; part += GROUP / 32)
+        all = plus(all, OWN(sums)[(size_t)part * lines + line]);
     shares[LOCAL_ID] = all;
     GROUP_BARRIER();
     Evenness own = {1, 1, 1};
@@ -90,7 +104,7 @@ KERNEL void judge_lines(const int lines, const int k, const int parts, IN(Sums) 
         for (int share = 32; share < GROUP; share += 32) all = plus(all, shares[LOCAL_ID + share]);
         const double log_norm = log2(all.squares) / 2;
         const bool is_in_range = fabs(log_norm) <= RANGE;  // which NaN is not
-        log_norms[line] = is_in_range ? (int)ceil(log_norm * (1 << LOG_BITS)) + 1 : OF_ZEROS;
+        OWN(norms)[line] = is_in_range ? (int)ceil(log_norm * (1 << LOG_BITS)) + 1 : OF_ZEROS;
         if (is_in_range) {
             own.cosine = fmin(1.0, all.sizes / sqrt(k * all.squares));
             own.geometric = exp2(all.logs / k - log_norm) * sqrt((double)k);
@@ -101,7 +115,7 @@ KERNEL void judge_lines(const int lines, const int k, const int parts, IN(Sums) 
     }
     evenness[LOCAL_ID] = own;
     WORST_OF_GROUP(evenness)
-    if (LOCAL_ID == 0) worst[GROUP_ID] = evenness[0];
+    if (LOCAL_ID == 0) OWN(worst)[OWN_GROUP] = evenness[0];
 }
 
 // The options come cheapest first, each with the least ratio that it needs.

@@ -24,7 +24,7 @@ from matmark.suites.gemm.emulated.workspace import GROUP, Layout, Lines
 
 NATIVE = "native"  # the algorithm's name where nothing is emulated
 _GUARD, _SPLIT, _REBUILD = beside(__file__, "guard.cl", "split.cl", "rebuild.cl")
-_THREADS_OF_A_LINE = 32  # in sum_along
+_THREADS_OF_A_LINE = 32  # in sum_lines, if the lines lie along memory
 _PADDED_TILE_VALUES = {8: 32 * 137, 4: 32 * 145}  # in split, by the bytes of a value. Some GPUs lack the room
 # By the bytes of a value: the logarithm of a line's largest norm, and of its least, negated.
 _RANGES = {8: 400, 4: 50}
@@ -47,31 +47,24 @@ def _bind(program: Program, kernel: str, groups: int, *arguments: object) -> Lau
 class _Operand:
     """The workspace and the steps of A or of B."""
 
-    def __init__(self, program: Program, lines: Lines, workspace: Workspace, constants: Buffer) -> None:
+    def __init__(self, lines: Lines, workspace: Workspace, constants: Buffer) -> None:
         self.log_norms = workspace[f"{lines.name} log_norms"]
         self.evenness = workspace[f"{lines.name} evenness"]
         self.pieces = workspace[f"{lines.name} pieces"]
         sums = workspace[f"{lines.name} sums"]
-        self._program = program
         self._sides = lines.count, lines.length
         self._is_across = int(lines.is_across)
 
         # All but the matrix is settled here, so that a repeated product has little left to do.
         if lines.is_across:
-            self._summing = "sum_across", lines.parts * lines.padded // GROUP
-            self._summing_arguments: tuple[object, ...] = sums, lines.part_length
+            self.summing_groups = lines.parts * lines.padded // GROUP
+            self.summing_arguments = lines.count, lines.part_length, sums
         else:
-            self._summing = "sum_along", ceil_div(_THREADS_OF_A_LINE * lines.count, GROUP)
-            self._summing_arguments = (sums,)
-        judging_arguments = lines.parts, sums, self.log_norms, self.evenness
-        self._judge_lines = _bind(program, "judge_lines", lines.groups, *self._sides, *judging_arguments)
+            self.summing_groups = ceil_div(_THREADS_OF_A_LINE * lines.count, GROUP)
+            self.summing_arguments = lines.count, 0, sums
+        self.judging_arguments = lines.count, lines.parts, sums, self.log_norms, self.evenness
         self._splitting_groups = lines.groups * lines.levels
         self._splitting_arguments = self.log_norms, workspace["verdict"], constants, self.pieces
-
-    def bind_judging(self, matrix: Buffer) -> Launch:
-        """Returns the launch that fills `log_norms` and `evenness`."""
-        sum_lines = _bind(self._program, *self._summing, *self._sides, matrix, *self._summing_arguments)
-        return in_sequence(sum_lines, self._judge_lines)
 
     def bind_splitting(self, program: Program, matrix: Buffer) -> Launch:
         """Returns the launch that fills `pieces`, with the kind for which the program is compiled."""
@@ -96,7 +89,7 @@ class Emulation:
             workspace = {name: backend.empty(*kind) for name, kind in layout.buffers().items()}
         self.workspace_bytes = sum(buffer.nbytes for buffer in workspace.values())
         self._backend = backend
-        self._layout = layout
+        self.layout = layout
         self._verdict = workspace["verdict"]
         self._residues = workspace["residues"]
         self._options = upload(backend, options_for(layout).view(np.int32).reshape(-1, 3))
@@ -108,8 +101,11 @@ class Emulation:
         self._defines = {"RANGE": _RANGES[value_bytes], "PADS_TILE": int(has_room)}
         defines = {**self._defines, "MAGNITUDES": 0, "IN_GRAPH": int(condition is not None)}
         self._program = build(backend, (HEADER, _GUARD, _SPLIT), layout.dtype, **defines)
-        self._a = _Operand(self._program, layout.rows, workspace, self._constants)
-        self._b = _Operand(self._program, layout.columns, workspace, self._constants)
+        self._a = _Operand(layout.rows, workspace, self._constants)
+        self._b = _Operand(layout.columns, workspace, self._constants)
+        groups = layout.rows.groups + layout.columns.groups
+        judged = layout.rows.length, layout.rows.groups, *self._a.judging_arguments, *self._b.judging_arguments
+        self._judge_lines = _bind(self._program, "judge_lines", groups, *judged)
         counted_lists: list[object] = []
         for buffer in (self._a.evenness, self._b.evenness, self._options):
             counted_lists += [buffer.shape[0], buffer]
@@ -118,12 +114,16 @@ class Emulation:
 
     def bind_guard(self, a: Buffer, b: Buffer) -> Launch:
         """Returns a launch of the guard, with its first bound."""
-        return in_sequence(self._a.bind_judging(a), self._b.bind_judging(b), self._choose)
+        groups = self._a.summing_groups + self._b.summing_groups
+        operands = *self._a.summing_arguments, a, *self._b.summing_arguments, b
+        k = self.layout.rows.length
+        sum_lines = _bind(self._program, "sum_lines", groups, k, self._a.summing_groups, *operands)
+        return in_sequence(sum_lines, self._judge_lines, self._choose)
 
     def bind_second_bound(self, a: Buffer, b: Buffer) -> Launch:
         """Returns a launch that chooses again, from a product of the values' sizes, if the verdict wants that."""
-        rows, columns = self._layout.rows, self._layout.columns
-        splitting = build(self._backend, (HEADER, _SPLIT), self._layout.dtype, **self._defines, MAGNITUDES=1)
+        rows, columns = self.layout.rows, self.layout.columns
+        splitting = build(self._backend, (HEADER, _SPLIT), self.layout.dtype, **self._defines, MAGNITUDES=1)
         options = self._options.shape[0], self._options
         return in_sequence(
             self._b.bind_splitting(splitting, b),
@@ -134,12 +134,12 @@ class Emulation:
 
     @functools.cached_property
     def _multiplier_of_sizes(self) -> Multiplier:
-        factors = Factors(self._layout, self._a.pieces, self._b.pieces, planes=1, dtype="float64")
+        factors = Factors(self.layout, self._a.pieces, self._b.pieces, planes=1, dtype="float64")
         return multiplier_of(self._backend, factors, {"MAGNITUDES": 1})
 
     def bind_product(self, a: Buffer, b: Buffer, c: Buffer, alpha: float, beta: float) -> Launch:
         """Returns a launch of the steps after the guard."""
-        layout = self._layout
+        layout = self.layout
         reads_c = bool(beta != 0)
         if reads_c not in self._last_steps:
             self._last_steps[reads_c] = self._build_last_steps(reads_c)
@@ -161,7 +161,7 @@ class Emulation:
 
     def _build_last_steps(self, reads_c: bool) -> tuple[Multiplier, Program | None]:
         """Returns the multiplier, and the program that rebuilds doubles. Floats are written by the multiplier."""
-        layout = self._layout
+        layout = self.layout
         factors = Factors(layout, self._a.pieces, self._b.pieces, layout.planes, layout.dtype.name)
         writing_c = {"MAGNITUDES": 0, "EVEN": int(layout.columns.count % 2 == 0), "READS_C": int(reads_c)}
         if not layout.is_double:
@@ -173,5 +173,5 @@ class Emulation:
         """Returns what the guard chose last. `read` must wait for it, as a back end's does."""
         count, _log_norm, least_sum = read(self._verdict).tolist()
         if count == 0:
-            return Verdict(NATIVE, least_sum > 0 and self._layout.rows.length <= LONGEST_K_IN_BYTES)
-        return Verdict(f"{count} moduli" if self._layout.is_double else "2 halves", wants_second_bound=False)
+            return Verdict(NATIVE, least_sum > 0 and self.layout.rows.length <= LONGEST_K_IN_BYTES)
+        return Verdict(f"{count} moduli" if self.layout.is_double else "2 halves", wants_second_bound=False)
