@@ -17,6 +17,7 @@ THRESHOLD_PERCENT = 3.0
 BRIEF_MS = 0.04  # in a shorter case, the cost of the launch itself moves the time by several percent
 _UNSTEADY_THRESHOLD_PERCENT = 10.0  # for a brief case, and for one whose speed the card's power limit decides
 _SUSTAINED_THRESHOLD_PERCENT = 5.0  # an H100 repeats its sustained rates within 1%, and a warmer room costs some more
+_OTHER_CARD_THRESHOLD_PERCENT = 5.0  # two healthy H100s differ by over 3% on some dense products, and by 5% on SpMV
 
 
 class Verdict(StrEnum):
@@ -171,13 +172,20 @@ def _burst(base: Record, new: Record, base_timing: Timing, new_timing: Timing) -
     else:
         kind = Kind.STEADY
 
+    if is_brief or is_throttled_as_before:
+        least_threshold_percent = _UNSTEADY_THRESHOLD_PERCENT
+    elif base.card.id != new.card.id and not new_throttling:
+        least_threshold_percent = _OTHER_CARD_THRESHOLD_PERCENT
+    else:
+        least_threshold_percent = 0
+
     suite = suite_of(new)
     return _Measured(
         base,
         new,
         kind,
         times_ms,
-        least_threshold_percent=_UNSTEADY_THRESHOLD_PERCENT if is_brief or is_throttled_as_before else 0,
+        least_threshold_percent=least_threshold_percent,
         new_throttling=new_throttling,
         launches=max(suite.launches(base.case), suite.launches(new.case)),
         least_width=suite.extra_noise(base, new),
