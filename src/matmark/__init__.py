@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matmark.api.products import spmv, xgemm
     from matmark.sparse.reading import read_matrix
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["emulated_gemm", "errors", "read_matrix", "snakefile", "spmv", "spmv_operator", "xgemm"]
 _MODULE_OF_FUNCTION = {
     "emulated_gemm": "matmark.api.emulated_product",

@@ -1,4 +1,4 @@
-"""Says which commit this copy of matmark is, since its version stays the same from one release to the next.
+"""Says which commit this copy of matmark is, since its version changes only with a release.
 
 A checkout asks git. A wheel or a source archive has a file, which hatch_build.py wrote by running this module. That
 happens before matmark is installed, so only the standard library is imported at the top.
