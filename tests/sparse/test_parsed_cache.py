@@ -1,10 +1,12 @@
 """The cache of parsed matrices."""
 
+import gzip
 import time
 
-from scipy import sparse
+from scipy import io, sparse
 
-from matmark.sparse import parsed_cache
+from matmark.sparse import inputs, parsed_cache
+from matmark.suites.spmv.loading import load
 
 
 def test_the_cache_of_parsed_matrices_is_bounded_and_survives_damage(tmp_path):
@@ -32,3 +34,14 @@ def test_what_the_first_readers_stored_is_not_served(tmp_path):
     sparse.save_npz(tmp_path / "abc-1.npz", sparse.eye_array(1001, format="csr"))
     matrix = parsed_cache.cached(tmp_path, "abc", 10**6, lambda: sparse.eye_array(100, format="csr"))
     assert matrix.shape == (100, 100)
+
+
+def test_a_compressed_file_is_cached_at_a_size_at_which_a_plain_one_is_not(tmp_path):
+    plain = tmp_path / "a.mtx"
+    io.mmwrite(plain, sparse.random_array((1000, 1000), density=0.03, rng=0))
+    compressed = tmp_path / "a.mtx.gz"
+    compressed.write_bytes(gzip.compress(plain.read_bytes()))
+    for file, cached_files in ((plain, 0), (compressed, 1)):
+        matrix = inputs.file_input(file)
+        load(matrix.source, matrix.sha256, "", tmp_path / "cache", 10**8)
+        assert len(list(tmp_path.glob("cache/*.npz"))) == cached_files

@@ -1,5 +1,6 @@
 """Loads the matrix that an SpMV case names: generates it, reads its file, or takes it from the cache of parsed ones."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ _TRANSFORMS: dict[str, Callable[[Any], Any]] = {
     inputs.COMPLEX: with_random_phases,
 }
 _SMALLEST_CACHED_BYTES = 4 << 20  # smaller files parse in a moment
+_SMALLEST_CACHED_COMPRESSED_BYTES = 200 << 10  # a pattern shrinks to a twentieth, or less
 # The host's memory that measuring takes, with both sets of operands and their answers.
 _WORKING_BYTES_PER_ENTRY = 60
 _WORKING_BYTES_PER_ROW_OR_COLUMN = 48
@@ -41,6 +43,8 @@ def _require_room(entries: int, rows_and_columns: int = 0, parts: int = 1) -> No
 def _is_worth_caching(path: Path) -> bool:
     if not path.exists() or path.suffix == ".npz":  # the reader names a missing file, and .npz needs no parsing
         return False
+    if re.fullmatch(inputs.COMPRESSED, path.suffix.lower()):
+        return path.stat().st_size >= _SMALLEST_CACHED_COMPRESSED_BYTES
     return path.stat().st_size >= _SMALLEST_CACHED_BYTES
 
 
