@@ -144,7 +144,7 @@ def test_warnings_come_first_and_findings_say_that_they_are_cold(page):
     ):
         assert expected in findings
     wrong, shared, odd = texts(page, "main > .alerts:first-child .bad")
-    assert shared.startswith("local/other: another process was on the device during 1 cases")
+    assert shared.startswith("local/other: another process was on the device during 1 case")
     assert wrong == "local/other: hyb double </table><script>x</script> (wrong)."
     assert re.match(r"local: Odd one out of 3 NVIDIA H100.*: card-2 is slower", odd)
 

@@ -119,7 +119,7 @@ def test_fetch_then_measure_then_add_a_kernel(server, tmp_path, snakemake, cpu):
     assert f"suitesparse:{NAME} is in {tmp_path}/cache/suitesparse/{NAME}.tar.gz" in done.stdout, done.stderr
     assert record_files(tmp_path) == {}
     settings = ["--until", "tables", *settings, "device=cpu", "suites=spmv", "precisions=double"]
-    assert "1 cases, 1 of them new" in snakemake(tmp_path, *settings, "kernels=scipy_csr").stdout
+    assert "1 case, 1 of them new" in snakemake(tmp_path, *settings, "kernels=scipy_csr").stdout
     assert "2 cases, 1 of them new" in snakemake(tmp_path, *settings, "kernels=scipy_csr,auto").stdout
     auto = table(tmp_path, "spmv").iloc[0]
     assert list(auto[["matrix", "kernel", "status", "entries"]]) == [f"suitesparse:{NAME}", "auto", "ok", 4732]

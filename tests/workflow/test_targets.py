@@ -52,7 +52,7 @@ def after_gemm(first_call, tmp_path):
 def test_a_suites_name_measures_that_suite_and_builds_the_results(after_gemm, snakemake):
     folder, done = after_gemm
     assert (done.returncode, measured_suites(folder)) == (0, {"gemm"}), done.stderr
-    assert "1 cases, 1 of them new" in done.stdout
+    assert "1 case, 1 of them new" in done.stdout
     assert list(table(folder, "gemm")["status"]) == ["ok"]
     assert "numpy" in (folder / "results/figures/gemm.csv").read_text()
     assert "1 of them new" in snakemake(folder, "gemm", "-R", "gemm", "--until", "tables").stdout
@@ -136,7 +136,7 @@ def test_a_dry_run_lists_the_jobs_the_same_each_time_and_writes_nothing(tmp_path
 def test_an_old_receipt_hides_no_work_and_a_run_keeps_its_name_as_typed(folder, snakemake):
     for run in ("local", "007"):
         done = snakemake(folder, "gemm", "--until", "tables", "--config", f"run={run}", "figure_runs=auto")
-        assert f"run '{run}'\n  1 cases, 1 of them new" in done.stdout
+        assert f"run '{run}'\n  1 case, 1 of them new" in done.stdout
 
 
 @pytest.mark.slow
@@ -248,7 +248,7 @@ def test_another_workflow_that_asks_for_a_table_gets_the_verdict(folder, snakema
 def test_a_jobs_output_is_a_target(folder, snakemake, cpu):
     jobs = f"results/jobs/{cpu.card.id}/gemm"
     done = snakemake(folder, f"{jobs}/double/NORMAL.done", "--config", "precisions=single,double")
-    assert (done.returncode, "1 cases, 1 of them new: 1 ok" in done.stdout) == (0, True), done.stderr
+    assert (done.returncode, "1 case, 1 of them new: 1 ok" in done.stdout) == (0, True), done.stderr
     (content,) = record_files(folder).values()
     assert b'"precision":"double"' in content
     assert not list(folder.rglob("*.absent"))

@@ -13,7 +13,7 @@ from matmark.report.page.tables import Table
 from matmark.report.paper_table import PaperTable
 from matmark.report.series import RunDevice, device_of
 from matmark.report.view import View
-from matmark.report.words import listed, one_line
+from matmark.report.words import counted, listed, one_line
 from matmark.reproductions.catalog import CREDIT, REPRODUCTIONS
 from matmark.reproductions.ratios import headline_ratios
 from matmark.suites.catalog import label_of, results_of
@@ -113,7 +113,7 @@ def _findings(view: View) -> list[Findings]:
             headlines = findings.headlines(view.reports, comparable, card)
         lines = [*headlines, *findings.disturbances(records), *findings.not_measured(view.reports, records)]
         others = [line for line in all_headlines if line not in headlines]
-        tally = f"{len(records):,} cases: {findings.tally(records)}"
+        tally = f"{counted(len(records), 'case')}: {findings.tally(records)}"
         found.append(Findings(series.name, tally, findings.by_topic(lines), findings.by_topic(others)))
     return found
 

@@ -12,7 +12,7 @@ from matmark.records.record import BAD_STATUSES, Card, Record
 from matmark.report import findings
 from matmark.report.declarations import Line, Topic
 from matmark.report.series import RunDevice
-from matmark.report.words import listed, one_line, short_model
+from matmark.report.words import counted, listed, one_line, short_model
 from matmark.suites.gemm.layers.costs import Costs, PassCost
 from matmark.suites.gemm.layers.lines import layer_lines
 
@@ -112,7 +112,8 @@ def _paragraph(device: DeviceResult, costs: Costs, room: int, has_page: bool) ->
     if device.in_fleet and not lines:
         return []
     if not device.in_fleet:
-        counts = f"{len(device.records)} cases, {device.new} of them new: {findings.tally(device.records)}"
+        cases = counted(len(device.records), "case")
+        counts = f"{cases}, {device.new} of them new: {findings.tally(device.records)}"
         heading.append(f"  {counts}; cold-cache medians")
         lines += published_ratios(device.records)
         lines += _layer_lines(device, costs)

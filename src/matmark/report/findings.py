@@ -9,7 +9,7 @@ from matmark.records.precision import precision_rank
 from matmark.records.record import BAD_STATUSES, Card, Record
 from matmark.report.declarations import Line, Topic
 from matmark.report.suite_report import Reports
-from matmark.report.words import one_line
+from matmark.report.words import counted, one_line
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def sharing(records: Sequence[Record]) -> Iterator[Line]:
     shared = [record for record in records if record.conditions and record.conditions.other_processes]
     if shared:
         advice = "so those times may be too long; the next run measures a GPU's again, and with -F a CPU's"
-        yield Line(_NOTE, f"another process was on the device during {len(shared)} cases, {advice}")
+        yield Line(_NOTE, f"another process was on the device during {counted(len(shared), 'case')}, {advice}")
 
 
 def disturbances(records: Sequence[Record]) -> Iterator[Line]:
@@ -105,7 +105,7 @@ def disturbances(records: Sequence[Record]) -> Iterator[Line]:
             throttled += 1
             causes.update(record.conditions.throttling)
     if throttled:
-        yield Line(_NOTE, f"the card throttled ({', '.join(sorted(causes))}) during {throttled} cases")
+        yield Line(_NOTE, f"the card throttled ({', '.join(sorted(causes))}) during {counted(throttled, 'case')}")
 
 
 def by_topic(lines: Iterable[Line]) -> dict[str, list[str]]:

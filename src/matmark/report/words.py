@@ -8,6 +8,11 @@ def one_line(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
+def counted(count: int, noun: str) -> str:
+    """Returns `1 case` or `1,200 cases`, for a noun whose plural ends in s."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def listed(names: Sequence[str], most: int = 4) -> str:
     """Returns `a, b and c`; or, with more than `most` names, `a, b, c and 5 more`."""
     if len(names) > most:

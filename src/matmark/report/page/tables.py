@@ -14,7 +14,7 @@ from matmark.report.series import Processor
 from matmark.report.suite_report import SuiteReport
 from matmark.report.tidy_table import tidy_table
 from matmark.report.view import View
-from matmark.report.words import one_line, short_model
+from matmark.report.words import counted, one_line, short_model
 
 MOST_ROWS = 5000  # of a suite's table; and of a paper's table, for all devices together
 _LEFT_TO_THE_CSV = ("card", "sha256")
@@ -61,7 +61,7 @@ def suite_tables(view: View) -> Iterator[Table]:
             meanings={**COLUMN_MEANINGS, **report.column_meanings},
             pinned=("series", "kernel"),
             notes=notes,
-            size=f"{len(frame):,} cases",
+            size=counted(len(frame), "case"),
         )
 
 
