@@ -67,7 +67,9 @@ USUAL_VALUES = [
     [4, -1],
     [26, -1],
     [1, -0.25],
+    [1024, -256],
     [4096, -1024],
+    [262144, -65536],
     [1, 16384, -4096],
     [1156, -289],
     [0.4, -0.1],
@@ -117,6 +119,63 @@ def test_complex_values_are_refused_as_singles_and_read_as_doubles(read, values)
     with pytest.raises(MatrixError, match="real doubles or complex singles"):
         read(saved(row, ">c8"))
     np.testing.assert_array_equal(read(saved(row, ">c16")).toarray(), row)
+
+
+@pytest.mark.parametrize("count", [2, 3, 10, 300])
+@pytest.mark.parametrize("residue", [1e-17, 1e-20, 1e-34])
+def test_rounding_residue_is_not_taken_for_random_bits(read, count, residue):
+    real_parts, imaginary_parts = np.random.default_rng(count).normal(size=(2, 1, count))
+    row = real_parts + 1j * residue * imaginary_parts
+    with pytest.raises(MatrixError, match="real doubles or complex singles"):
+        read(saved(row, ">c8"))
+    np.testing.assert_array_equal(read(saved(row, ">c16")).toarray(), row)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [4, 3],  # or the doubles 512 and 32
+        [3, 5],
+        [2.5],  # or the double 8, which is hardly rounder
+        [4 + 1e-20j, -1 - 3e-21j],
+        REAL[0] + 1e30j,
+        REAL[0] + 1e20j * REAL[0],
+        1e20j * REAL[0],
+        np.random.default_rng(3).integers(1, 100_000, 100) / 4096,
+    ],
+    ids=range(8),
+)
+def test_complex_singles_that_resemble_doubles_are_refused(read, values):
+    with pytest.raises(MatrixError, match="real doubles or complex singles"):
+        read(saved(np.array([values]), ">c8"))
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 30])
+@pytest.mark.parametrize("source_type", [np.float32, np.float64])
+def test_quadruples_that_were_singles_or_doubles_are_refused(read, count, source_type):
+    for values in np.random.default_rng(count).uniform(0.1, 10, (20, count)).astype(source_type).tolist():
+        structure = saved(np.array([values]))[: -8 * count]
+        with pytest.raises(MatrixError, match="quadruple precision"):
+            read(structure + b"".join(quadruple(value) for value in values))
+
+
+@pytest.mark.parametrize("limit, step", [(1000, 2**-7), (10_000, 2**-9), (1_000_000, 2**-16), (100_000, 1)])
+def test_fixed_point_numbers_are_read_as_doubles_and_refused_as_complex_singles(read, limit, step):
+    row = step * np.random.default_rng(limit).integers(1, limit, (1, 100))
+    np.testing.assert_array_equal(read(saved(row)).toarray(), row)
+    with pytest.raises(MatrixError, match="real doubles or complex singles"):
+        read(saved(row, ">c8"))
+
+
+@pytest.mark.parametrize("cells", [10, 37, 100])
+def test_finite_elements_and_helmholtz_shifts_are_read(read, cells):
+    lengths = np.diff(np.linspace(0, np.pi, cells + 1))  # equal but for rounding
+    stiffness = [*(1 / lengths[1:] + 1 / lengths[:-1]), *(-1 / lengths)]
+    shifted = [4 * cells**2 - 4 * np.pi**2, -(cells**2)]
+    damped = [4 - (1 + 0.5j) * (2 * np.pi / cells) ** 2, -1]
+    for values in (stiffness, shifted, damped):
+        row = np.array([values])
+        np.testing.assert_array_equal(read(saved(row, row.dtype.newbyteorder(">"))).toarray(), row)
 
 
 @pytest.mark.parametrize("side", [1, 2, 3])

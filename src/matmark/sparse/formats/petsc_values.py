@@ -1,13 +1,14 @@
 """Tells the type of a PETSc file's values, of which the file shows only the width.
 
-Eight bytes are a real double or a complex single. Sixteen are a real quadruple or a complex double. For both:
+Eight bytes are a real double or a complex single. Sixteen are a real quadruple or a complex double. The evidence for
+the real and for the complex reading is counted in decimal digits:
 
-    The values are real if their imaginary parts would be random bits. Otherwise the rounder reading holds.
+- Round numbers speak for their reading. The doubles 4 and -1 would be the complex singles 2.25 and -1.875.
+- Lower halves that are random bits speak for real values, and those that could be imaginary parts for complex ones.
+- Real values that would all be absurdly large or small speak for complex ones.
 
-The doubles 4 and -1, for example, would be the complex singles 2.25 and -1.875, so they are real.
-
-Double precision is read. The other types, and values that are as round either way, are refused. A precision in the
-file's name overrides the rule.
+Double precision is read if it leads by a margin, and all else is refused. A precision in the file's name overrides
+the rule.
 """
 
 import re
@@ -26,10 +27,23 @@ CONVERT = "save it from the type AIJ in Matrix Market's format, with -mat_view :
 _NAME_OR_CONVERT = f"if PETSc was built for double precision, put 'float64' into the file's name; if not, {CONVERT}"
 
 _SAMPLE_VALUES = 100_000  # spread over the matrix; plenty to tell by
-_COUNTED_VALUES = 200  # different ones, whose digits are counted one by one
-_LONG_DIGITS = {8: 7, 16: 12}  # by a value's width; misread bytes seldom make a number with fewer
-_RANDOM_FACTOR = {8: 1e18, 16: 1e40}  # by a value's width; beyond rounding noise, but random bits are often so far off
-_RANDOM_SHARE = 0.25
+_WEIGHED_VALUES = 200  # different ones, whose digits are counted one by one
+_MARGIN_DIGITS = 2
+_VALUES_PER_CHANCE_DIGIT = 4  # the margin grows, as some of many values are round by chance
+
+# The evidence of one value, in digits, by its width.
+_LONG_DIGITS = {8: 8, 16: 9}  # a round number counts for as many digits as it has fewer
+_RANDOM_DIGITS = {8: 5, 16: 10}
+_IMAGINARY_DIGITS = {8: 0, 16: 1.25}  # most random singles could be imaginary parts, but only one double in ten
+_FULL_HALF_DIGITS = {8: 1, 16: 0.75}
+_ABSURD_DIGITS = 5
+
+_ABSURD_FACTOR = 1e40
+_HUGE_FACTOR = 1e12  # of a lower half over its upper half and over 1
+_TINY_FACTOR = 1e-50  # below any single, since rounding residue may be as small as a single can be
+_LARGEST_RATIO = 30  # of a stencil's entries; misread small integers have round ratios beyond it
+_MOST_STEPS = 10**6  # that a round number counts; any singles have a common step, but more of them
+_GRID_SCALES = frozenset(cells**2 for cells in range(1, 1025))  # 1/h^2
 _LIKE_FACTOR = 1e6  # random bits come within this factor of a single one time in six
 _LIKE_SHARE = 1 / 3
 
@@ -60,32 +74,27 @@ def _type_of(content: bytearray, width: int, file_name: str, may_be_cut_off: boo
     else:
         double_type = ">c16"
         readings = "complex doubles or in quadruple precision"
-    is_double = _NAMED_DOUBLE.search(file_name) or _apparent_type(content, width) == double_type
+    is_double = _NAMED_DOUBLE.search(file_name) or _is_clearly_double(content, width)
     if not is_double or _NAMED_OTHERWISE.search(file_name):
         raise MatrixError(f"the PETSc matrix's values may be {readings}; {_NAME_OR_CONVERT}")
     return double_type
 
 
-def _apparent_type(content: bytearray, width: int) -> str | None:
-    """Returns the real or the complex type of this width, by the module's rule, or None if either fits as well."""
-    real_type = f">f{width}"
-    complex_type = f">c{width}"
-    halves = _halves(content, width // 2)
-    if _have_random_lower_halves(halves, _RANDOM_FACTOR[width]):
-        return real_type
+def _is_clearly_double(content: bytearray, width: int) -> bool:
+    """Returns whether the reading in double precision leads the other by the margin."""
+    halves = _thinned(_halves(content, width // 2))
+    reals = np.abs(_as_reals(halves))
+    upper, lower = np.abs(halves).T
+    if np.array_equal(reals, upper) and not lower.any():  # 0 and 2 are the same in every type
+        return True
 
-    reals = _as_reals(halves)
-    real_parts = halves[:, 0]
-    if np.array_equal(reals, real_parts):  # 0 and 2 are the same in every type
-        return ">f8" if width == 8 else ">c16"
+    lead_of_real = _lead_of_lower_halves(halves, reals, width)
+    lead_of_real += _roundness(reals, _LONG_DIGITS[width]) - _roundness(upper, _LONG_DIGITS[width])
+    if not _are_near_one(reals, _ABSURD_FACTOR).any():
+        lead_of_real -= _ABSURD_DIGITS * len(halves)
 
-    as_real = _roundness(reals, _LONG_DIGITS[width])
-    as_complex = _roundness(real_parts, _LONG_DIGITS[width])
-    if as_real > as_complex:
-        return real_type
-    if as_complex > as_real or as_real == 0:  # real numbers with many digits would have had random lower halves
-        return complex_type
-    return None
+    lead_of_double = lead_of_real if width == 8 else -lead_of_real
+    return lead_of_double >= _MARGIN_DIGITS + len(halves) // _VALUES_PER_CHANCE_DIGIT
 
 
 def _halves(content: bytearray, half_bytes: int) -> Array:
@@ -95,6 +104,14 @@ def _halves(content: bytearray, half_bytes: int) -> Array:
     if count > _SAMPLE_VALUES:  # at random, since a stride could meet the same entry of a stencil in every row
         values = values[np.random.default_rng(0).integers(count, size=_SAMPLE_VALUES)]
     return np.unique(values).view(f">f{half_bytes}").reshape(-1, 2)
+
+
+def _thinned(halves: Array) -> Array:
+    """Returns few enough rows to weigh, and one of those that differ only in their last bytes, as by rounding."""
+    halves = halves[:: 1 + len(halves) // _WEIGHED_VALUES]
+    leading_bytes = halves.view(np.uint8)[:, : halves.itemsize + 2]
+    _, places = np.unique(leading_bytes, axis=0, return_index=True)
+    return halves[places]
 
 
 def _as_reals(halves: Array) -> Array:
@@ -108,32 +125,74 @@ def _as_reals(halves: Array) -> Array:
     return quadruples
 
 
-def _have_random_lower_halves(halves: Array, factor: float) -> bool:
-    """Returns whether many lower halves are no imaginary parts: off by the factor from their upper half and from 1."""
-    sizes = np.abs(halves[halves.all(axis=1)])
-    if not sizes.size:
-        return False
-    _, places = np.unique(sizes[:, 1], return_index=True)  # x and 4x share their lower half, which counts once
-    upper, lower = sizes[places].T
-    is_far_off = ~_are_near_one(lower / upper, factor) & ~_are_near_one(lower, factor)
-    return bool(is_far_off.mean() >= _RANDOM_SHARE)
+def _lead_of_lower_halves(halves: Array, reals: Array, width: int) -> float:
+    """Returns by how many digits the lower halves speak more for real values than for complex ones."""
+    upper, lower = np.abs(halves).T
+    is_telling = (lower != 0) & (lower != 2)  # a real number of few bits often ends in these
+    is_in_range = (lower < _HUGE_FACTOR * np.maximum(upper, 1)) & (lower > _TINY_FACTOR * np.minimum(upper, 1))
+    last_bytes = halves.view(np.uint8)[:, halves.itemsize - 1]
+    is_whole = (reals % 1 == 0) & _are_near_one(reals, _MOST_STEPS)
+    is_full_half = (lower == 0) & (last_bytes != 0) & ~is_whole  # other real numbers' bits seldom end just there
+
+    lead = _RANDOM_DIGITS[width] * _count_random(lower[is_telling & ~is_in_range])
+    lead -= _IMAGINARY_DIGITS[width] * np.sum(is_telling & is_in_range)
+    lead -= _FULL_HALF_DIGITS[width] * np.sum(is_full_half)
+    return float(lead)
 
 
-def _roundness(numbers: Array, long_digits: int) -> int:
-    """Returns by how many significant digits, in all, the numbers and their ratios are shorter than long numbers.
+def _count_random(sizes: Array) -> int:
+    """Returns how many of the sizes pass for random bits, which neither cluster nor are round, like a penalty."""
+    different = np.unique(sizes)
+    if len(different) > 2 and different[-1] / different[0] < _LIKE_FACTOR:
+        return 0
+    return sum(not _saved_digits(size, _LONG_DIGITS[2 * sizes.itemsize]) for size in sizes)
 
-    The ratios, which are of the largest number to the others, make a stencil round at any scale.
+
+def _roundness(sizes: Array, long_digits: int) -> int:
+    """Returns by how many digits, in all, the different sizes and their roundest ratio are shorter than long numbers.
+
+    The ratio, which is of the largest size to another, makes a stencil round at any scale.
     """
-    sample = np.abs(numbers[:: 1 + len(numbers) // _COUNTED_VALUES])
-    sizes = np.unique(sample[sample >= np.finfo(sample.dtype).smallest_normal])
-    ratios = sizes[-1:] / sizes[:-1]
-    saved_digits = 0
-    for number in (*sizes, *ratios):
-        if np.isfinite(number):
-            significand, _ = np.format_float_scientific(number).split("e")
-            digits = significand.replace(".", "")
-            saved_digits += max(0, long_digits - len(digits))
-    return saved_digits
+    by_sizes = 0
+    for size in _rounded(sizes):
+        if float(size) in _GRID_SCALES:
+            by_sizes += long_digits - 1
+        else:
+            by_sizes += _saved_digits(size, long_digits)
+
+    by_ratio = 0
+    for ratio in _rounded(sizes.max() / sizes):
+        if 1 < ratio < _LARGEST_RATIO:
+            by_ratio = max(by_ratio, _saved_digits(ratio, long_digits), _saved_digits(1 / ratio, long_digits))
+    return max(by_sizes, _roundness_in_steps(sizes, long_digits)) + by_ratio
+
+
+def _roundness_in_steps(sizes: Array, long_digits: int) -> int:
+    """Returns how many digits, in all, are saved by counting in a common step, as fixed-point numbers have one."""
+    finite = sizes[np.isfinite(sizes)]
+    _, exponent = np.frexp(finite.max(initial=0))
+    integers = np.unique(np.ldexp(finite, 62 - exponent).astype(np.int64))
+    if len(integers) <= 2:  # any two sizes have a common step
+        return 0
+    steps = int(integers[-1] // np.gcd.reduce(integers))
+    if steps >= _MOST_STEPS:
+        return 0
+    return (len(integers) - 2) * (long_digits - len(str(steps)))
+
+
+def _rounded(sizes: Array) -> Array:
+    """Returns the different normal numbers among the sizes, without the noise in a double's last digits."""
+    is_normal = np.isfinite(sizes) & (sizes >= np.finfo(sizes.dtype).smallest_normal)
+    return np.unique(np.array([f"{size:.10e}" for size in sizes[is_normal]], sizes.dtype))
+
+
+def _saved_digits(size: np.floating, long_digits: int) -> int:
+    """Returns by how many significant digits the size is shorter than a long number."""
+    significand, _, _ = np.format_float_scientific(size).partition("e")
+    digits = len(significand.replace(".", ""))
+    if not np.isfinite(size) or digits >= np.finfo(size.dtype).precision:  # many singles have six digits by chance
+        return 0
+    return max(0, long_digits - digits)
 
 
 def _may_be_halved_doubles(halves: Array) -> bool:
