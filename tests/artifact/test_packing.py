@@ -116,7 +116,7 @@ def test_hidden_devices_and_matrices_stay_out(folder, tmp_path):
     shutil.rmtree(folder / "results")
     shown = spmv_record("public")
     hidden = spmv_record("secret")
-    for topic, records in [("mixed", [shown, hidden]), ("secret", [hidden])]:
+    for topic, records in [("double-secret-and-1-more-f71e62", [shown, hidden]), ("secret", [hidden])]:
         writer = RecordWriter(folder / "results", "local", "card-1", "spmv", topic=topic)
         for stored in records:
             writer.append(stored)

@@ -4,6 +4,7 @@ An artifact is published, so a run, a device or a matrix that its author has lef
 """
 
 import contextlib
+import os
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -14,7 +15,7 @@ from matmark.artifact.recipe import Files
 from matmark.locations import RESULTS, SHIPPED_RESULTS
 from matmark.records.absence import Absence, read_absences
 from matmark.records.record import PUBLISHED_RUN, REPEAT_RUN, Record
-from matmark.records.store import Store, lines_of, parse_record
+from matmark.records.store import Store, lines_of, parse_record, stem_without_topic
 from matmark.report.selection import Selection
 
 _RUNS_IN_THE_WHEEL = (PUBLISHED_RUN, "reference", REPEAT_RUN, "reference-h200")
@@ -62,20 +63,23 @@ def _device_files(run_folder: Path, place: Path, devices: Collection[str], selec
         for file in (run_folder / device).rglob("[!.]*"):
             if file.suffix not in _RECORD_SUFFIXES or not file.is_file():
                 continue
-            content = _without_hidden_matrices(file, selection)
-            if content:  # a file's name can give its matrix away too
-                files[str(place / file.relative_to(run_folder))] = content
+            packed = place / file.relative_to(run_folder)
+            content = file.read_bytes()
+            if selection.figure_matrices and file.suffix != ".layers":
+                # A job is named after the first of its matrices, and a list of cases quotes its file's name.
+                packed = packed.with_stem(stem_without_topic(file))
+                content = _without_hidden_matrices(file, selection)
+                content = content.replace(os.fsencode(file.stem), os.fsencode(packed.stem))
+            if content:
+                files[str(packed)] = content
     return files
 
 
 def _without_hidden_matrices(file: Path, selection: Selection) -> bytes:
-    """Returns a file's contents. If matrices are chosen, what is damaged goes too, since it may name any."""
-    content = file.read_bytes()
-    if not selection.figure_matrices or file.suffix == ".layers":
-        return content
+    """Returns what a file holds of the chosen matrices. What is damaged goes too, since it may name any."""
     if file.suffix == ".cases":
         try:
-            listed = _of_shown_matrices(_ABSENCES.validate_json(content), selection)
+            listed = _of_shown_matrices(_ABSENCES.validate_json(file.read_bytes()), selection)
         except ValidationError:
             return b""
         return _ABSENCES.dump_json(listed, exclude_defaults=True) if listed else b""

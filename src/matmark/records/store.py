@@ -218,6 +218,11 @@ def _record_files(folder: Path) -> list[Path]:
     return sorted(file for file in folder.rglob("[!.]*.json*") if file.suffix in (".json", ".jsonl"))
 
 
+def stem_without_topic(file: Path) -> str:
+    """Returns the stem that a job's file would have had with no topic."""
+    return file.stem.replace(f"-{_topic_of(file)}-", "-")
+
+
 def _topic_of(file: Path) -> str:
     """Returns what stands between the date and the job in a file's name."""
     return "-".join(file.stem.split("-")[1:-1])
