@@ -98,14 +98,15 @@ def test_the_thresholds(pairs, steady):
     assert [is_found(case, factor) for case in (brief, throttled) for factor in (1.09, 1.12)] == [False, True] * 2
 
 
-def test_another_card_must_be_five_percent_slower_unless_it_throttles(steady):
+def test_another_card_must_be_five_percent_slower_unless_it_is_hot(steady):
     base = steady[0][0]
 
     def is_found(factor, throttling):
         (other,) = on_card([scaled(base, factor, conditions=Conditions(throttling=throttling))], "other")
         return bool(slower([(base, other), *steady[1:]]))
 
-    assert [is_found(1.04, []), is_found(1.06, []), is_found(1.04, ["heat"])] == [False, True, True]
+    assert [is_found(1.04, []), is_found(1.06, [])] == [False, True]
+    assert [is_found(1.04, ["power cap"]), is_found(1.04, ["heat"])] == [False, True]
 
 
 def test_a_run_is_named_by_name_folder_device_or_date(compare, matmark, tmp_path, steady):

@@ -127,7 +127,7 @@ def test_one_card_of_eight_sustains_half_its_rate(judged, sustained):
     (finding,) = odd_cards(new)
     assert finding.is_odd
     assert "card5 is slower in 3 of 3 sustained rates" in finding.sentence
-    assert "+97.0% of time under sustained load" in finding.sentence  # the median card sustains 0.985
+    assert "97.0% more time under sustained load" in finding.sentence  # the median card sustains 0.985
 
 
 def test_a_sustained_rate_is_held_closer_to_the_same_cards_than_to_another_healthy_ones(sustained):

@@ -174,7 +174,7 @@ def _burst(base: Record, new: Record, base_timing: Timing, new_timing: Timing) -
 
     if is_brief or is_throttled_as_before:
         least_threshold_percent = _UNSTEADY_THRESHOLD_PERCENT
-    elif base.card.id != new.card.id and not new_throttling:
+    elif base.card.id != new.card.id and not _is_harmful(new_throttling):
         least_threshold_percent = _OTHER_CARD_THRESHOLD_PERCENT
     else:
         least_threshold_percent = 0
@@ -199,7 +199,7 @@ def _sustained(base: Record, new: Record, times_ms: Times) -> _Measured:
     new_throttling = _sustained_throttling(new) - _sustained_throttling(base)
     # Two healthy cards settle at different clocks under the same power limit, and so does one under a longer load.
     is_like_for_like = base.card.id == new.card.id and base.case.sustain_seconds == new.case.sustain_seconds
-    is_strict = is_like_for_like or bool(new_throttling)
+    is_strict = is_like_for_like or _is_harmful(new_throttling)
     return _Measured(
         base,
         new,
@@ -209,6 +209,11 @@ def _sustained(base: Record, new: Record, times_ms: Times) -> _Measured:
         new_throttling=new_throttling,
         is_sustained=True,
     )
+
+
+def _is_harmful(throttling: set[str]) -> bool:
+    """Says whether there is another cause than the power cap, which one healthy card meets sooner than the next."""
+    return bool(throttling - {"power cap"})
 
 
 def _throttling(record: Record) -> set[str]:

@@ -126,7 +126,8 @@ def _example(change: Change) -> str:
     label = label_of(change.case)
     if change.percents is None:
         return f"{label} is {change.reason}"
-    text = f"{label} takes {change.percents.change:+.1f}% of time"
+    direction = "more" if change.percents.change > 0 else "less"
+    text = f"{label} takes {abs(change.percents.change):.1f}% {direction} time"
     if change.is_sustained:
         text += " under sustained load"
     if change.reason:

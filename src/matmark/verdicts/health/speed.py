@@ -18,7 +18,7 @@ from matmark.verdicts.odd_cards import FEWEST_CARDS
 
 # By name, so that a user's run beside them never becomes its own reference.
 REFERENCE_RUNS = ("reference", "reference-repeat", "reference-h200")
-# Two H100s agree within 2%, and one that takes 15% longer must fail.
+# Two H100s agree within 2% in these rates, and one that takes 15% longer must fail.
 _SHARE_OF_MODEL = 0.9
 _CPU_SHARE_OF_MODEL = 0.7  # a CPU's times move with whatever else the machine does
 
