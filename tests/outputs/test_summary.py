@@ -74,7 +74,7 @@ def test_it_points_only_at_files_that_exist(tmp_path):
 
 def test_it_says_how_shared_cases_are_measured_again(tmp_path):
     shared = spmv_record("m", conditions=Conditions(other_processes=1))
-    assert line_on("note", [shared], tmp_path).endswith("the next run measures a GPU's again, and with -F a CPU's")
+    assert line_on("note", [shared], tmp_path).endswith("the next run measures them again, and on a CPU -F does")
 
 
 @pytest.mark.parametrize(("precision", "unit"), [("int8", " TOP/s"), ("fp8", " TFLOP/s")])

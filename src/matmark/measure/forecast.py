@@ -79,7 +79,7 @@ class Forecast:
             reason = f"a launch would take {launch_ms / 1e3:.1f} s and freeze the display that this card drives"
             skipped = Outcome(case=case, status="skipped", reason=reason)
         elif seconds > case_seconds:
-            reason = f"measuring it would take {seconds:.3g} s, over case_seconds={case_seconds:g}; raise that"
+            reason = f"measuring it would take about {seconds:.3g} s, over case_seconds={case_seconds:g}; raise that"
             skipped = Outcome(case=case, status="skipped", reason=reason, facts={"case_seconds": case_seconds})
         else:
             return None

@@ -80,7 +80,7 @@ def not_measured(
         texts = [f"{_first_of(reports, cases_by_reason[reason])}: {reason}" for reason in reasons[:most]]
         others = sum(len(cases_by_reason[reason]) for reason in reasons[most:])
         if others:
-            texts[-1] += f" (for {others} other cases, see the column `reason`)"
+            texts[-1] += f" (for {counted(others, 'other case')}, see the column `reason`)"
         for text in texts:
             yield Line(untimed.topic, text)
     if missing:
@@ -91,7 +91,7 @@ def sharing(records: Sequence[Record]) -> Iterator[Line]:
     """Yields a note if another process was on the device while any of the records was measured."""
     shared = [record for record in records if record.conditions and record.conditions.other_processes]
     if shared:
-        advice = "so those times may be too long; the next run measures a GPU's again, and with -F a CPU's"
+        advice = "so those times may be too long; on a GPU the next run measures them again, and on a CPU -F does"
         yield Line(_NOTE, f"another process was on the device during {counted(len(shared), 'case')}, {advice}")
 
 

@@ -22,7 +22,7 @@ def mixtures(frame: pd.DataFrame, warns_of_sharing: bool = True) -> list[str]:
             sentences.append(f"{series} mixes {'; and '.join(parts)}.")
         shared = int((rows["other_processes"].fillna(0) > 0).sum())
         if shared and warns_of_sharing:
-            sentences.append(f"{series} was shared with other processes during {shared} of these cases.")
+            sentences.append(f"{series} was shared with other processes for {shared} of the times shown.")
     return sentences
 
 
