@@ -66,6 +66,18 @@ def test_the_guard_judges_each_call_anew_and_keeps_no_operand(cupy):
     assert all(reference() is None for reference in references)
 
 
+def test_a_repeated_product_reuses_its_launches_and_reads_the_new_values(cupy):
+    from matmark.api.card_workspace import bound_product
+
+    a, b = whole_operands(0, 300, 200, 400)
+    on_card = cupy.asarray(a), cupy.asarray(b)
+    hits_before = bound_product.cache_info().hits
+    for first in range(1, 6):
+        a[0, 0] = on_card[0][0, 0] = first
+        np.testing.assert_array_equal(emulated_gemm(*on_card).get(), a @ b)
+    assert bound_product.cache_info().hits >= hits_before + 3
+
+
 def test_threads_with_streams_of_their_own_get_their_own_products(cupy):
     def multiply(seed):
         a, b = whole_operands(seed, 200 + 100 * seed, 256, 384)
