@@ -62,6 +62,8 @@ class Rules:
         self._jobs_by_output = cache(self._index_jobs)
         self.is_module = Path(workflow.basedir).resolve() != WORKFLOW_ROOT  # of another workflow
         self.bases = working_folders()  # from which a relative path in the settings is tried
+        if not self.is_module:  # or else the process is the other workflow's
+            bootstrap.collect_garbage_seldom()
         with stopping_on_error():
             require_plain_name(Path.cwd(), through_slurm=False)
             require_room(WORK)
