@@ -101,13 +101,14 @@ def test_records_hold_no_path(first_run):
 def test_the_next_run_retries_only_what_failed_and_the_one_after_nothing(folder, snakemake):
     before = record_files(folder)
     (folder / "in/decimal_comma.mtx").write_text((DATA / "cases/decimal_comma.mtx").read_text().replace(",", "."))
-    done = snakemake(folder)
+    few_figures = "--config", "figure_kernels=numpy"
+    done = snakemake(folder, *few_figures)
     assert done.returncode == 0, done.stderr
     assert "14 of them new" in done.stdout
     after = record_files(folder)
     assert before.items() < after.items()
     figure_time = (folder / "results/figures/gemm.png").stat().st_mtime_ns
-    done = snakemake(folder)
+    done = snakemake(folder, *few_figures)
     assert (done.returncode, record_files(folder)) == (0, after)
     assert " 0 of them new" in done.stdout
     assert (folder / "results/figures/gemm.png").stat().st_mtime_ns == figure_time
