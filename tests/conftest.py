@@ -34,6 +34,20 @@ def private_folders(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def dot(tmp_path_factory):
+    """Hides GraphViz's `dot` behind one that fails, and gives the real one's path, or None.
+
+    Each build of the tables would start it once for every graph in the shipped runs.
+    """
+    real = shutil.which("dot")
+    folder = tmp_path_factory.mktemp("programs")
+    (folder / "dot").symlink_to(shutil.which("false"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(folder), prepend=os.pathsep)
+        yield real
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = ROOT.parent / "shared"

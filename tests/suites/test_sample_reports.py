@@ -1,7 +1,8 @@
 """What the reports say of the suites `tensor`, `graphs`, `xgemm` and `limits`."""
 
 import json
-import shutil
+import os
+from pathlib import Path
 
 import pytest
 
@@ -48,12 +49,11 @@ def test_the_tensor_report_is_the_samples(shared, tmp_path):
     assert lines[5:] == ["", "1) 1.5ms", "2) 1.5ms", "3) 1.5ms", "4) 1.5ms"]
 
 
-@pytest.mark.parametrize("has_dot", [False, True])
-def test_a_graph_is_written_as_dot_and_drawn_where_it_can_be(tmp_path, monkeypatch, has_dot):
-    if has_dot and not shutil.which("dot"):
+@pytest.mark.parametrize("has_dot", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_graph_is_written_as_dot_and_drawn_where_it_can_be(tmp_path, monkeypatch, dot, has_dot):
+    if has_dot and not dot and not os.environ.get("CI"):
         pytest.skip("needs GraphViz")
-    if not has_dot:
-        monkeypatch.setenv("PATH", "")
+    monkeypatch.setenv("PATH", str(Path(dot).parent) if has_dot else "")
     case = Case(suite="graphs", backend="cuda", kernel="built", precision="single", problem={"chain": 1})
     facts = {"graph": json.dumps({"nodes": ["copy", "kernel"], "edges": [[0, 1]]})}
     _, *files = tables.write_reports(
