@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -166,3 +167,8 @@ def pytest_xdist_auto_num_workers(config):
 def pytest_collection_modifyitems(items):
     """Starts with the whole workflows, which take longest, so that no core is left idle at the end."""
     items.sort(key=lambda item: not item.path.is_relative_to(ROOT / "tests/workflow"))
+
+
+def pytest_collection_finish():
+    """Keeps the garbage collector from walking the tests and their imports again and again."""
+    gc.freeze()
