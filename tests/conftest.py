@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from matmark.cli.app import app
 from matmark.devices import discovery
 from matmark.devices.device import Device
+from matmark.measure import readiness
 from matmark.records.store import Store
 from tests.support.paths import ROOT
 
@@ -99,6 +100,12 @@ def machine():
 def known_machine(machine, monkeypatch):
     """Saves a test that plans several times from listing the devices each time."""
     monkeypatch.setattr(discovery, "discover", lambda: machine)
+
+
+@pytest.fixture
+def without_self_test(monkeypatch):
+    """Lets every device pass its self-test, which a stand-in would fail, and which takes PoCL two seconds."""
+    monkeypatch.setattr(readiness, "checked", lambda device, _backends: device)
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,6 @@ import pytest
 from matmark.devices import discovery
 from matmark.devices.device import Device
 from matmark.errors import DeviceError
-from matmark.measure import readiness
 from matmark.measure.worker import Worker
 from matmark.planning.cluster import node, slurm
 from matmark.planning.verdict import judge
@@ -118,12 +117,6 @@ def measure_fleet(folder, monkeypatch, hosts, before_each):
         allocation.done_file.parent.mkdir(parents=True, exist_ok=True)
         allocation.done_file.write_text("\n".join(node.work_through(allocation, folder)))
     return judge(plan, folder).summary, Store(folder).read().records
-
-
-@pytest.fixture
-def without_self_test(monkeypatch):
-    """The stand-in runs no kernel."""
-    monkeypatch.setattr(readiness, "checked", lambda device, _backends: device)
 
 
 @pytest.mark.slow

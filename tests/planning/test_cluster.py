@@ -16,6 +16,8 @@ from tests.support.planning import plan_for
 
 SMALL = {"suites": "limits", "kernels": "fma", "precisions": "single", "sample_seconds": 0}
 
+pytestmark = pytest.mark.usefixtures("without_self_test")
+
 
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
