@@ -159,8 +159,10 @@ def snakemake():
 
 
 def pytest_configure():
-    """Gives BLAS one thread, since idle ones spin on the other tests' cores. A worker that measures still gets all."""
+    """Keeps BLAS's idle threads from spinning on the other tests' cores."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A worker that measures still gets all threads. They sleep after 2^20 idle cycles, and not after 2^28.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
 
 
 @pytest.hookimpl(optionalhook=True)
