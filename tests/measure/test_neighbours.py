@@ -179,7 +179,7 @@ def test_only_cores_that_the_kernel_needs_count(monkeypatch, allowed, usable, ot
 
 def test_a_papers_table_says_that_the_device_was_shared():
     records = [spmv_record("m", "auto"), spmv_record("m", "scipy_csr", conditions=Conditions(other_processes=1))]
-    assert "shared with other processes during 1 of" in " ".join(tables_of(records)["speedups-spmv"].notes)
+    assert "shared with other processes for 1 of" in " ".join(tables_of(records)["speedups-spmv"].notes)
 
 
 def test_a_searchs_own_builders_are_not_reported_as_sharing(shipped):
