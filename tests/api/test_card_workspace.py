@@ -23,7 +23,8 @@ def cupy(gpu):
 def whole_operands(seed, m, n, k, dtype=np.float64):
     """Returns matrices whose product any path gets exactly. With an odd seed, half of their values are zeros."""
     random = np.random.default_rng(seed)
-    a, b = random.integers(1, 9, (m, k)), random.integers(1, 9, (k, n))
+    a = random.integers(1, 9, (m, k))
+    b = random.integers(1, 9, (k, n))
     if seed % 2:
         a *= random.integers(0, 2, a.shape)
         b *= random.integers(0, 2, b.shape)
@@ -83,7 +84,8 @@ def test_threads_with_streams_of_their_own_get_their_own_products(cupy):
         a, b = whole_operands(seed, 200 + 100 * seed, 256, 384)
         stream = cupy.cuda.Stream(non_blocking=True)
         stream.use()
-        a_on_card, b_on_card = cupy.asarray(a), cupy.asarray(b)
+        a_on_card = cupy.asarray(a)
+        b_on_card = cupy.asarray(b)
         results = [emulated_gemm(a_on_card, b_on_card, return_algorithm=True) for _ in range(4)]
         assert cupy.cuda.get_current_stream() == stream
         for found, algorithm in results:

@@ -170,7 +170,8 @@ def test_tables_sort_and_filter(page, unfiltered):
 
     button = f"#table-gemm th:nth-child({column}) .sort"
     before = rates()
-    ascending, unmeasured = sorted(filter(None, before)), [""] * before.count("")
+    ascending = sorted(filter(None, before))
+    unmeasured = [""] * before.count("")
     click(page, button)
     assert rates() == ascending + unmeasured != before
     click(page, button)

@@ -78,7 +78,7 @@ def test_time_and_memory_follow_the_input_and_long_work_is_split(tmp_path):
     assert needs(10)["mem_mb"] > 5 * needs(0.1)["mem_mb"]
     assert needs(10)["runtime"] > 2 * needs(0.1)["runtime"]
     allocations = plan_for(tmp_path, {"t": {}}, suites="xgemm", tune_seconds=3600).allocations
-    assert [[job.suite for job in each.jobs] for each in allocations] == [["tuning", "xgemm"]] * 3
+    assert [[job.suite for job in allocation.jobs] for allocation in allocations] == [["tuning", "xgemm"]] * 3
 
 
 @pytest.mark.parametrize(
@@ -166,7 +166,7 @@ def test_a_fleet_counts_its_cards_and_returns_only_for_those_it_lacks(cpu, tmp_p
     monkeypatch.setattr(slurm, "gpus_by_host", lambda *_: {"n1": 2, "n2": 2, "n3": 2})
     targets = {"fleet": {"hosts": "n[1-3]"}}
     plan = plan_for(tmp_path, targets, **SMALL)
-    assert [each.resources["gres"] for each in plan.allocations] == ["gpu:2"] * 3
+    assert [allocation.resources["gres"] for allocation in plan.allocations] == ["gpu:2"] * 3
     for allocation, cards in zip(plan.allocations, (["a", "b"], ["c"]), strict=False):  # n3 never starts
         monkeypatch.setenv("SLURMD_NODENAME", allocation.target.host)
         run_on(with_cards(cpu, *cards), allocation, tmp_path, monkeypatch)
@@ -174,9 +174,9 @@ def test_a_fleet_counts_its_cards_and_returns_only_for_those_it_lacks(cpu, tmp_p
     assert not verdict.is_well
     for line in ("3 of 6 measured", "fleet@n2: only 1 of its 2 GPUs answer", "fleet@n3: its job was refused"):
         assert line in verdict.summary
-    places = {(each.device, each.card.host, each.card.pci) for each in Store(tmp_path).read().records}
+    places = {(stored.device, stored.card.host, stored.card.pci) for stored in Store(tmp_path).read().records}
     assert places == {("a", "n1", "pci-a"), ("b", "n1", "pci-b"), ("c", "n2", "pci-c")}
-    assert [each.target.host for each in plan_for(tmp_path, targets, **SMALL).allocations] == ["n2", "n3"]
+    assert [allocation.target.host for allocation in plan_for(tmp_path, targets, **SMALL).allocations] == ["n2", "n3"]
 
 
 @pytest.mark.slow

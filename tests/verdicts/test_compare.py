@@ -46,7 +46,8 @@ def test_five_percent_in_one_steady_case_is_found(pairs, steady):
 
 @pytest.mark.parametrize("least, most, share", [(1.05, 1.05, 1), (1.06, 1.6, 1), (1.1, 1.1, 0.5), (1.06, 1.4, 0.8)])
 def test_many_cases_slowing_down_do_not_hide_each_other(steady, least, most, share):
-    chance, count = random.Random(1), int(share * len(steady))
+    chance = random.Random(1)
+    count = int(share * len(steady))
     changed = [(base, scaled(new, chance.uniform(least, most))) for base, new in steady[:count]]
     assert slower(changed + steady[count:]) == [base for base, _ in changed]
 
@@ -192,7 +193,8 @@ def test_a_card_whose_job_ended_before_its_first_record_is_lost(compare, tmp_pat
 
 
 def test_a_forced_job_that_never_ran_does_not_pass_on_its_old_records(compare, cpu, tmp_path):
-    results, job = tmp_path / "results", job_on(cpu, "limits", forced=True, kernels="copy")
+    results = tmp_path / "results"
+    job = job_on(cpu, "limits", forced=True, kernels="copy")
     (case,) = job.groups()[0].cases
     write_records(results, [as_record(job, Outcome(case=case, status="ok", timing=record().timing))])
     before = datetime.now(UTC)

@@ -64,7 +64,7 @@ def test_every_suite_is_measured_and_presented(first_run, reference):
     assert xgemm["time_ms"].between(xgemm["time_low_ms"], xgemm["time_high_ms"]).all()
     assert set(table(folder, "limits").query("status == 'ok'")["kernel"]) == {"copy", "read", "fma"}
     assert len(table(folder, "gemm", "published")) == 37
-    assert len(table(folder, "gemm", "reference")) == sum(each.case.suite == "gemm" for each in reference) > 0
+    assert len(table(folder, "gemm", "reference")) == sum(stored.case.suite == "gemm" for stored in reference) > 0
     for name in ("gemm", "gemm-error", "tensor", "xgemm", "batched", "graphs", "spmv-single", "spmv-double"):
         assert len(list((folder / "results/figures").glob(f"{name}.*"))) == 4
     assert not any("mathdefault" in path.read_text() for path in folder.glob("results/figures/*.svg"))
