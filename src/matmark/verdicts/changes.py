@@ -12,6 +12,7 @@ from matmark.records.record import BAD_STATUSES, Record, Timing
 from matmark.verdicts.declared import suite_of
 from matmark.verdicts.pairing import Pair
 from matmark.verdicts.spread import Kind, Spread
+from matmark.verdicts.throttling import HARMFUL, sampled_causes, sustained_causes
 
 THRESHOLD_PERCENT = 3.0
 BRIEF_MS = 0.04  # in a shorter case, the cost of the launch itself moves the time by several percent
@@ -157,8 +158,8 @@ def _burst(base: Record, new: Record, base_timing: Timing, new_timing: Timing) -
         times_ms = Times(base_timing.median_ms, new_timing.median_ms)
 
     # Throttling makes a time unsteady only if the base had it too. Where it is new, it is the very thing to report.
-    new_throttling = _throttling(new) - _throttling(base)
-    is_throttled_as_before = bool(_throttling(new)) and not new_throttling
+    new_throttling = sampled_causes(new) - sampled_causes(base)
+    is_throttled_as_before = bool(sampled_causes(new)) and not new_throttling
     is_brief = times_ms.base < BRIEF_MS
 
     if "published" in clocks:
@@ -174,7 +175,7 @@ def _burst(base: Record, new: Record, base_timing: Timing, new_timing: Timing) -
 
     if is_brief or is_throttled_as_before:
         least_threshold_percent = _UNSTEADY_THRESHOLD_PERCENT
-    elif base.card.id != new.card.id and not _is_harmful(new_throttling):
+    elif base.card.id != new.card.id and new_throttling.isdisjoint(HARMFUL):
         least_threshold_percent = _OTHER_CARD_THRESHOLD_PERCENT
     else:
         least_threshold_percent = 0
@@ -196,10 +197,10 @@ def _burst(base: Record, new: Record, base_timing: Timing, new_timing: Timing) -
 def _sustained(base: Record, new: Record, times_ms: Times) -> _Measured:
     """Describes the two sustained rates of a case, as times."""
     is_on_host = any(record.timing and record.timing.clock == "host" for record in (base, new))
-    new_throttling = _sustained_throttling(new) - _sustained_throttling(base)
+    new_throttling = sustained_causes(new) - sustained_causes(base)
     # Two healthy cards settle at different clocks under the same power limit, and so does one under a longer load.
     is_like_for_like = base.card.id == new.card.id and base.case.sustain_seconds == new.case.sustain_seconds
-    is_strict = is_like_for_like or _is_harmful(new_throttling)
+    is_strict = is_like_for_like or not new_throttling.isdisjoint(HARMFUL)
     return _Measured(
         base,
         new,
@@ -209,22 +210,6 @@ def _sustained(base: Record, new: Record, times_ms: Times) -> _Measured:
         new_throttling=new_throttling,
         is_sustained=True,
     )
-
-
-def _is_harmful(throttling: set[str]) -> bool:
-    """Says whether there is another cause than the power cap, which one healthy card meets sooner than the next."""
-    return bool(throttling - {"power cap"})
-
-
-def _throttling(record: Record) -> set[str]:
-    """Returns the causes for which the card throttled while the case was sampled."""
-    return set(record.conditions.throttling) if record.conditions else set()
-
-
-def _sustained_throttling(record: Record) -> set[str]:
-    """Returns the causes for which the card throttled under sustained load."""
-    causes = str(record.facts.get("sustained_throttling", "no"))
-    return set(causes.split(", ")) - {"no"}
 
 
 def _half_interval(timing: Timing) -> float:

@@ -5,18 +5,16 @@ from collections import Counter
 from collections.abc import Sequence
 
 from matmark.records.record import CardState, Record
-
-# A power cap is not among them: every card meets it under load.
-_HARMFUL_THROTTLING = ("heat", "hardware slowdown", "power brake")
+from matmark.verdicts.throttling import HARMFUL, sampled_causes, sustained_causes
 
 
 def faults(records: Sequence[Record]) -> list[str]:
     """Returns a sentence for each harmful cause of throttling, and one for new uncorrected ECC errors."""
     throttled: Counter[str] = Counter()
     for record in records:
-        throttled.update(_throttling(record))
+        throttled.update(sampled_causes(record) | sustained_causes(record))
     sentences = []
-    for cause in _HARMFUL_THROTTLING:
+    for cause in HARMFUL:
         if throttled[cause]:
             sentences.append(f"it throttled ({cause}) in {throttled[cause]} of {len(records)} cases")
 
@@ -52,14 +50,6 @@ def notes(records: Sequence[Record]) -> list[str]:
     if 0 < generation < highest_generation:
         sentences.append(f"its PCIe link runs at generation {generation} of {highest_generation}")
     return sentences
-
-
-def _throttling(record: Record) -> set[str]:
-    """Returns what held the clock back while a case was sampled, or under its sustained load."""
-    causes = set(str(record.facts.get("sustained_throttling", "")).split(", "))
-    if record.conditions:
-        causes.update(record.conditions.throttling)
-    return causes
 
 
 def _states(records: Sequence[Record]) -> list[CardState]:
