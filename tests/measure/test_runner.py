@@ -102,16 +102,19 @@ def test_cusparse_verifies(gpu):
 
 
 @pytest.mark.gpu
-def test_a_moving_buffer_keeps_its_address_and_guards_in_every_place(gpu):
-    from matmark.devices.cuda_moving import MovingBuffer
+def test_moving_buffers_keep_their_addresses_and_guards_in_every_place(gpu):
+    from matmark.devices.cuda_moving import MovingBuffers
 
     backend = Device(gpu).backend("cuda")
     backend.guarded = weakref.WeakSet()
-    moving = MovingBuffer(backend, (1000,), np.dtype(np.int32))
+    moving = MovingBuffers(backend, ((1000,), np.int32), ((7,), np.int32))
     for place in range(moving.placements):
-        backend.write(moving.buffer, np.full(1000, place, np.int32))
+        for buffer in moving.buffers:
+            backend.write(buffer, np.full(buffer.shape, place, np.int32))
         moving.move()
     for place in range(moving.placements):
-        assert (backend.read(moving.buffer) == place).all() and not damaged_guard(backend, moving.buffer)
+        for buffer in moving.buffers:
+            assert (backend.read(buffer) == place).all()
+            assert not damaged_guard(backend, buffer)
         moving.move()
     assert moving.placements > 1

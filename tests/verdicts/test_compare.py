@@ -99,6 +99,21 @@ def test_the_thresholds(pairs, steady):
     assert [is_found(case, factor) for case in (brief, throttled) for factor in (1.09, 1.12)] == [False, True] * 2
 
 
+def test_a_product_that_waits_for_memory_may_differ_more_between_two_cards(steady):
+    square = next(base for base, _ in steady if label_of(base.case) == "cublas half NORMAL 4096")
+    thin = square.model_copy(
+        update={"case": square.case.model_copy(update={"problem": square.case.problem | {"m": 1}})}
+    )
+
+    def is_found(base, factor, card):
+        (new,) = on_card([scaled(base, factor)], card)
+        return bool(slower([(base, new), *steady]))
+
+    assert [is_found(thin, 1.07, "other"), is_found(thin, 1.09, "other")] == [False, True]
+    assert is_found(square, 1.07, "other")
+    assert is_found(thin, 1.04, thin.card.id)
+
+
 def test_another_card_must_be_five_percent_slower_unless_it_is_hot(steady):
     base = steady[0][0]
 

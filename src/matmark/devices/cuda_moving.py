@@ -1,7 +1,7 @@
-"""Makes a CUDA buffer whose address stays, while the physical memory behind it changes.
+"""Makes CUDA buffers whose addresses stay, while the physical memory behind them changes.
 
 Which cache slices a vector's most read elements share depends on its physical pages. That moves SpMV's time by up to
-10%, so one placement would be one draw of a lottery.
+10%, and that of a chain of small products by 3%, so one placement would be one draw of a lottery.
 """
 
 import itertools
@@ -12,6 +12,7 @@ from typing import Any
 import cupy
 import numpy as np
 from cuda.bindings import driver
+from numpy.typing import DTypeLike
 
 from matmark.devices.backend import GUARD
 from matmark.devices.cuda import CudaBackend
@@ -24,7 +25,7 @@ _MOST_BYTES = 1 << 30
 
 
 def can_move(backend: CudaBackend) -> bool:
-    """Returns whether the card has the virtual memory management that a `MovingBuffer` needs."""
+    """Returns whether the card has the virtual memory management that `MovingBuffers` need."""
     attribute = driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED
     (is_supported,) = call(driver.cuDeviceGetAttribute, attribute, backend.card.id)
     return bool(is_supported)
@@ -81,23 +82,24 @@ class _AddressRange:
         self._map_next()
 
 
-class MovingBuffer:
-    """A `buffer` that has several `placements` in physical memory, and goes to the next one with each `move`."""
+class MovingBuffers:
+    """`buffers` that have several `placements` in physical memory, and go to the next one with each `move`."""
 
-    def __init__(self, backend: CudaBackend, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    def __init__(self, backend: CudaBackend, *kinds: tuple[tuple[int, ...], DTypeLike]) -> None:
         def allocate(size: int) -> Any:
             self._range = _AddressRange(backend, size)
             memory = cupy.cuda.UnownedMemory(int(self._range.address), size, self._range, backend.card.id)
             return cupy.ndarray(size, np.uint8, cupy.cuda.MemoryPointer(memory, 0))
 
-        (self.buffer,) = backend.empty_together((shape, dtype), allocate=allocate)
+        self.buffers = backend.empty_together(*kinds, allocate=allocate)
         self.placements = self._range.count
         # The back end has written the guard bands of the first placement only.
         for _ in range(self.placements - 1):
             self.move()
-            for band in self.buffer.guards:
-                backend.write(band, GUARD)
+            for buffer in self.buffers:
+                for band in buffer.guards:
+                    backend.write(band, GUARD)
 
     def move(self) -> None:
-        """Waits for the card, and goes to the next placement. The buffer's values are then undefined."""
+        """Waits for the card, and goes to the next placement. The buffers' values are then undefined."""
         self._range.take_next()

@@ -134,9 +134,11 @@ class Sampler:
     def _prime(self, launches: int) -> None:
         """Launches a short kernel without timing it.
 
-        The checks' kernels push its code out of a card's instruction caches, which would cost it up to 6 µs.
+        The checks' kernels push its code out of a card's instruction caches, which would cost it up to 6 µs. Where
+        launching is the subject, this also wakes the driver's threads after the buffers have moved.
         """
-        if self._clock.name == "device" and self._samples_ms and min(self._samples_ms) < _PRIMED_MS:
+        would_notice = self._clock.name == "device" or self.trial.is_timed_on_host
+        if would_notice and self._samples_ms and min(self._samples_ms) < _PRIMED_MS:
             for _ in range(launches):
                 self.checked.launch()
 

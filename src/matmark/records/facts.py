@@ -16,6 +16,7 @@ _COUNTS = {
     "candidates",
     "cards_at_once",
     "cols",
+    "copies",
     "entries",
     "flops",
     "launches",

@@ -228,7 +228,7 @@ def _use_graphs_and_moving_memory(backend):
     from matmark.devices import cuda_graph, cuda_moving
 
     assert cuda_moving.can_move(backend)
-    buffer = cuda_moving.MovingBuffer(backend, (4,), np.dtype(np.float32)).buffer
+    (buffer,) = cuda_moving.MovingBuffers(backend, ((4,), np.float32)).buffers
     cuda_graph.CapturedGraph(lambda: None).launch()
     graph = cuda_graph.BuiltGraph()
     copy = graph.add_copy([], buffer, cuda_graph.pinned(buffer))

@@ -12,6 +12,7 @@ from matmark.measure.group import Group
 from matmark.records.case import Case, Problem, Scalar
 from matmark.records.layers import Pass
 from matmark.records.precision import BLOCK_SCALED, MODES, PRECISIONS, TRANSPOSES, Precision
+from matmark.records.record import Record
 from matmark.suites.gemm.health import HEALTH_FIGURES
 from matmark.suites.gemm.layers.passes import padded_sizes, passes_of
 from matmark.suites.request import Request
@@ -25,6 +26,8 @@ _EMULATED = "matmark.suites.gemm.emulated.launcher:bind_emulated"
 _AUTO_MODES = [mode for mode in MODES if mode != BLOCK_SCALED]  # which is measured only if it is asked for
 _MODES_OF_MODELS = ("NORMAL", "FAST_ACCUM")  # what `modes=auto` measures of a set or a file
 _NO_MODE: Problem = {"mode": ""}
+_THIN_SIDE = 128  # a product with so short a side waits for memory
+_THIN_NOISE = 0.075  # as a log ratio. Two healthy H100s differ by up to 7% on such a product
 
 
 def beta_of(operands: str) -> float:
@@ -155,6 +158,12 @@ class Gemm(DenseSuite):
         if any(size.is_listed for size in request.sizes):
             return ["limits"]
         return []
+
+    def extra_noise(self, base: Record, new: Record) -> float:
+        """Allows for the memories of two cards, which differ more than their arithmetic does."""
+        if base.card.id != new.card.id and min(shape_of(base.case.problem)) <= _THIN_SIDE:
+            return _THIN_NOISE
+        return 0.0
 
     def groups(self, request: Request, device: DeviceInfo) -> list[Group]:
         groups = []

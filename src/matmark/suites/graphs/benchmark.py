@@ -71,13 +71,13 @@ class GraphsBenchmark:
             return self._built(backend, chain)
         if case.kernel == "captured":
             return self._captured(backend, chain)
-        return self._trial(backend, chain.bind_launches(), chain.w, _Ends(backend, chain.x, chain.result))
+        return self._trial(backend, chain.bind_launches(), chain, _Ends(backend, chain.x, chain.result))
 
     def _captured(self, backend: Backend, chain: Chain) -> Trial:
         from matmark.devices.cuda_graph import CapturedGraph
 
         graph = CapturedGraph(chain.bind_launches())
-        trial = self._trial(backend, graph.launch, chain.w, _Ends(backend, chain.x, chain.result))
+        trial = self._trial(backend, graph.launch, chain, _Ends(backend, chain.x, chain.result))
         return replace(trial, describe=lambda: _facts_of_graph(graph.handle))
 
     def _built(self, backend: Backend, chain: Chain) -> Trial:
@@ -97,16 +97,16 @@ class GraphsBenchmark:
             if graph.signals != graph.launches:
                 raise Wrong(f"the graph's host function ran {graph.signals} times in {graph.launches} launches")
 
-        trial = self._trial(backend, graph.launch, chain.w, ends)
+        trial = self._trial(backend, graph.launch, chain, ends)
         return replace(trial, describe=lambda: _facts_of_graph(graph.handle), also_check=check_signals)
 
-    def _trial(self, backend: Backend, launch: Launch, w_buffer: Buffer, ends: _Ends) -> Trial:
+    def _trial(self, backend: Backend, launch: Launch, chain: Chain, ends: _Ends) -> Trial:
         def product(name: str, x: Array, w: Array) -> Product:
             x = x.astype(np.float32)
             w = w.astype(np.float32)
             inputs = [
                 Operand("X", ends.backend, ends.x, Values(x, "m.", power=1)),
-                Operand("W", backend, w_buffer, Values(w)),
+                Operand("W", backend, chain.w, Values(w)),
             ]
             output = Operand("the result", ends.backend, ends.result, Values.constant(np.nan, np.float32))
             expected = Values(x @ np.linalg.matrix_power(w.astype(np.float64), self._length), "m.", power=1)
@@ -121,4 +121,5 @@ class GraphsBenchmark:
         exact = product(SIGNS, verify.random_signs(random, (SIDE, SIDE)), permutation)
         rotation = _rotation(random)
         timed = product(TIMED, random.uniform(-1, 1, (SIDE, SIDE)), rotation)
-        return Trial(backend, lambda: [exact], timed, {"flops": 2 * SIDE**3 * self._length}, is_timed_on_host=True)
+        facts: Facts = {"flops": 2 * SIDE**3 * self._length, "placements": chain.memory.placements}
+        return Trial(backend, lambda: [exact], timed, facts, is_timed_on_host=True, move_inputs=chain.memory.move)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 import numpy as np
 
 from matmark.devices.backend import Buffer, KernelBackend, Launch
+from matmark.devices.moving import allocate_moving
 from matmark.kernels.program import beside, build, group_size, in_sequence
 
 if TYPE_CHECKING:
@@ -36,11 +37,9 @@ class Chain:
         self._groups = (SIDE * SIDE // group,)
         self._group = (group,)
 
-        shape = (SIDE, SIDE)
-        self.x = backend.empty(shape, np.float32)
-        self.w = backend.empty(shape, np.float32)
-        self.result = backend.empty(shape, np.float32)
-        scratch = [backend.empty(shape, np.float32), backend.empty(shape, np.float32)]
+        matrix = ((SIDE, SIDE), np.float32)
+        self.memory = allocate_moving(backend, matrix, matrix, matrix, matrix, matrix)
+        self.x, self.w, self.result, *scratch = self.memory.buffers
         intermediates = [scratch[index % 2] for index in range(length - 1)]
         path = [self.x, *intermediates, self.result]
         self._links = [_Link(source, self.w, target) for source, target in itertools.pairwise(path)]

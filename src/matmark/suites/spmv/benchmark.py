@@ -5,6 +5,7 @@ whose x and y have several numbers in a row.
 """
 
 import copy
+import itertools
 import math
 import statistics
 import time
@@ -17,9 +18,11 @@ from weakref import WeakValueDictionary
 import numpy as np
 from scipy.sparse import csr_array
 
-from matmark.devices.backend import Backend, Buffer, Launch, require_dtype, size_in_bytes
+from matmark.devices.backend import Backend, Buffer, KernelBackend, Launch, require_dtype, size_in_bytes
 from matmark.devices.device import Device
+from matmark.devices.moving import allocate_moving
 from matmark.errors import Unsupported
+from matmark.kernels.program import in_sequence
 from matmark.measure.trial import SIGNS, TIMED, Facts, Operand, Product, Trial
 from matmark.measure.values import Values
 from matmark.records.case import Case, NumberField
@@ -33,6 +36,8 @@ from matmark.suites.spmv.operands import Operands, sign_operands, timed_operands
 from matmark.suites.spmv.scalars import as_scalars, complex_of, field_of, real_of, shape_in_parts
 
 _SETUPS = 3  # a process's first may also compile, which is not the format's cost; the median leaves that out
+_MOST_COPIES = 4  # of the matrix. On an H100 they cut the deviation by its place from 0.7% to 0.2%
+_COPIES_SHARE = 1 / 32  # of the free memory, for the copies in CSR. Each other format takes about as much again
 _OPERATIONS_PER_ENTRY = {"real": 2, "complex": 8}
 
 _Launcher = Callable[[Any, Buffer, Buffer], Launch]  # takes the matrix, x and y
@@ -65,23 +70,31 @@ def _timed_upload(backend: Backend, pattern: Pattern, operands: Operands) -> _Ti
     return _Timed(csr, _ms_since(started))
 
 
-@dataclass(frozen=True)
-class _XBuffer:
-    """The buffer of x. A product's time depends on where x lies, so it moves between samples if the driver allows."""
+def _copies_of(csr: Csr, operands: Operands) -> list[Csr]:
+    """Returns the matrix, and on a GPU as many more copies of it as are useful and fit."""
+    backend = csr.backend
+    if backend.traits.is_cpu or not isinstance(backend, KernelBackend):
+        return [csr]
+    fitting = int(_COPIES_SHARE * backend.free_bytes() / csr.matrix_bytes())
+    copies = [csr]
+    while len(copies) < min(fitting, _MOST_COPIES):
+        copies.append(Csr(backend, csr.pattern, operands.values))
+    return copies
 
-    buffer: Buffer
-    move: Launch = lambda: None
-    placements: int = 1  # how many places it moves among
 
+class _TakingTurns:
+    """One kernel, bound to each copy of a matrix. A launch runs on the copy whose turn it is."""
 
-def _allocate_x(backend: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> _XBuffer:
-    if backend.name == "cuda":
-        from matmark.devices.cuda_moving import MovingBuffer, can_move  # needs CuPy
+    def __init__(self, matrices: list[Stored], launches: list[Launch]) -> None:
+        self._matrices = matrices  # they must live as long as the launches
+        self._turns = itertools.cycle(launches)
+        self.take_next()
 
-        if can_move(backend):
-            moving = MovingBuffer(backend, shape, dtype)
-            return _XBuffer(moving.buffer, moving.move, moving.placements)
-    return _XBuffer(backend.empty(shape, dtype))
+    def take_next(self) -> None:
+        self._launch = next(self._turns)
+
+    def launch(self) -> None:
+        self._launch()
 
 
 @dataclass(frozen=True)
@@ -93,7 +106,10 @@ class _OnHost:
 
 
 class _OnBackend:
-    """What a back end's kernels share: x, y, the matrix in CSR with either set of values, and the formats in use."""
+    """What a back end's kernels share: x, y, the matrix in CSR with either set of values, and the formats in use.
+
+    A time depends on where x and the matrix lie. So x moves between samples, and copies of the matrix take turns.
+    """
 
     def __init__(self, backend: Backend, pattern: Pattern, operands: _OnHost, row_shape: tuple[int, ...]) -> None:
         dtype = operands.signs.values.dtype
@@ -105,21 +121,22 @@ class _OnBackend:
         real = real_of(dtype)
         self._nan = Values.constant(np.nan, real)
         # The runner writes and checks real numbers, and a kernel gets the same memory as scalars.
-        self.x_parts = _allocate_x(backend, shape_in_parts((pattern.cols, *row_shape), dtype), real)
+        self.x_memory = allocate_moving(backend, (shape_in_parts((pattern.cols, *row_shape), dtype), real))
+        (self._x_parts,) = self.x_memory.buffers
         self._y_parts = backend.empty(shape_in_parts((pattern.rows, *row_shape), dtype), real)
-        self.x = as_scalars(backend, self.x_parts.buffer, dtype)
+        self.x = as_scalars(backend, self._x_parts, dtype)
         self.y = as_scalars(backend, self._y_parts, dtype)
-        backend.write(self.x_parts.buffer, np.zeros(self.x_parts.buffer.shape, real))
+        backend.write(self._x_parts, np.zeros(self._x_parts.shape, real))
         self.signs_csr = Csr(backend, pattern, operands.signs.values)
         upload = _with_median_time(lambda: _timed_upload(backend, pattern, operands.timed))
-        self.timed_csr = upload.made
+        self.timed_csrs = _copies_of(upload.made, operands.timed)
         self.upload_ms = upload.time_ms
-        # By the function that builds them. A format is freed once no prepared kernel uses it.
-        self.formats: WeakValueDictionary[object, Stored] = WeakValueDictionary()
+        # By the function that builds them, and the copy's number. A format is freed once no prepared kernel uses it.
+        self.formats: WeakValueDictionary[tuple[object, int], Stored] = WeakValueDictionary()
 
     def product(self, name: str, launch: Launch, operands: Operands) -> Product:
         """Returns a launch with its operands and its answer. The runner writes x, and NaN into y, before each use."""
-        x = Operand("x", self.backend, self.x_parts.buffer, operands.x)
+        x = Operand("x", self.backend, self._x_parts, operands.x)
         y = Operand("y", self.backend, self._y_parts, self._nan)
         return Product(name, launch, [x], y, operands.y.whatever_the_launches)
 
@@ -137,7 +154,7 @@ class _BoundKernel:
     shared: _OnBackend
     build_format: Callable[[Case, Csr], Stored]
     launcher: _Launcher
-    matrix: object  # in the kernel's format, or a plugin's copy. It must live as long as the launch
+    matrix: object  # in the kernel's format, its copies, or a plugin's copy. It must live as long as the launch
     launch: Launch
 
     def exact_products(self) -> list[Product]:
@@ -216,7 +233,7 @@ class SpmvBenchmark:
             started = time.perf_counter()
         else:
             started = time.perf_counter()
-            csr = copy.copy(shared.timed_csr)
+            csr = copy.copy(shared.timed_csrs[0])
             csr.pattern = Pattern(self._matrix)  # a new one, so that working out the rows' lengths is timed too
             matrix = self.build_format(case, csr)
         launch = launcher(matrix, shared.x, shared.y)
@@ -224,6 +241,22 @@ class SpmvBenchmark:
         shared.backend.synchronize()
         time_ms = _ms_since(started)
         return _Timed(_BoundKernel(case, shared, self.build_format, launcher, matrix, launch), time_ms)
+
+    def _bind_to_copies(self, bound: _BoundKernel, builder: object) -> _TakingTurns:
+        """Binds a kernel to each copy of the matrix in its format. All kernels of one format get the same copies."""
+        shared = bound.shared
+        matrices = []
+        launches = []
+        for number, csr in enumerate(shared.timed_csrs):
+            stored = shared.formats.get((builder, number))
+            if stored is None:
+                stored = self.build_format(bound.case, csr)
+                shared.formats[builder, number] = stored
+            launch = bound.launcher(stored, shared.x, shared.y)
+            launch()  # a first launch can take longer, and must be no sample
+            matrices.append(stored)
+            launches.append(launch)
+        return _TakingTurns(matrices, launches)
 
     def prepare(self, case: Case) -> Trial:
         """Sets the case's kernel up, and returns what the runner needs to verify and time it."""
@@ -246,14 +279,17 @@ class SpmvBenchmark:
             **library_facts,
             "flops": _OPERATIONS_PER_ENTRY[self._field] * pattern.entries * vectors,
             "setup_ms": setup_ms,
-            "placements": shared.x_parts.placements,
+            "placements": shared.x_memory.placements,
         }
 
         read_bytes = dtype.itemsize * pattern.used_columns * vectors
+        move = shared.x_memory.move
         if isinstance(bound.matrix, Stored):
-            # All kernels of one format are timed on the same copy of it.
-            stored = shared.formats.setdefault(kernel.options["format"], bound.matrix)
-            bound = replace(bound, matrix=stored, launch=launcher(stored, shared.x, shared.y))
+            stored = shared.formats.setdefault((kernel.options["format"], 0), bound.matrix)
+            turns = self._bind_to_copies(bound, kernel.options["format"])
+            bound = replace(bound, matrix=turns, launch=turns.launch)
+            move = in_sequence(move, turns.take_next)
+            facts["copies"] = len(shared.timed_csrs)
             read_bytes += stored.matrix_bytes()
             facts["bytes"] = self.counted_bytes(case, stored)
             facts["moved_bytes"] = read_bytes + shared.y.nbytes
@@ -263,6 +299,4 @@ class SpmvBenchmark:
             facts["bytes"] = self.counted_bytes(case, None)
 
         timed = shared.product(TIMED, bound.launch, shared.operands.timed)
-        return Trial(
-            backend, bound.exact_products, timed, facts, read_bytes=read_bytes, move_inputs=shared.x_parts.move
-        )
+        return Trial(backend, bound.exact_products, timed, facts, read_bytes=read_bytes, move_inputs=move)

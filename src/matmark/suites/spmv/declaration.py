@@ -34,6 +34,7 @@ _MOST_ENTRIES_PER_FILE_BYTE = 200  # a header that lies must not make the job un
 
 _PLACEMENT_NOISE = 0.035  # how far a time moves with an operand's place in memory, as a log ratio
 _MANY_PLACEMENTS = 16  # of x, over which that averages out
+_MANY_COPIES = 4  # of the matrix, likewise
 
 # cuSPARSE has version numbers of its own. These came with CUDA 12.4, 13.0 Update 1, and a later CUDA 13.
 _SPMV_PREPROCESS = Oldest(software="cuSPARSE", version="12.3")
@@ -238,7 +239,7 @@ class Spmv(Suite):
         return START_SECONDS + seconds, BASE_BYTES + _BYTES_PER_ENTRY * max(sizes)
 
     def extra_noise(self, base: Record, new: Record) -> float:
-        """A time depends on where in memory x lies, and with very uneven rows also on where the matrix lies."""
+        """Allows for the place in memory of an x that stayed, and of a matrix with very uneven rows that did."""
         facts = base.facts | new.facts
         if "entries" not in facts:
             return 0.0
@@ -246,7 +247,8 @@ class Spmv(Suite):
         if any(int(record.facts.get("placements", 1)) < _MANY_PLACEMENTS for record in (base, new)):
             noise += _PLACEMENT_NOISE
         # The rows' lengths deviate by more than their mean.
-        if float(facts.get("row_deviation", 0)) * float(facts.get("rows", 0)) > float(facts["entries"]):
+        is_uneven = float(facts.get("row_deviation", 0)) * float(facts.get("rows", 0)) > float(facts["entries"])
+        if is_uneven and any(int(record.facts.get("copies", 1)) < _MANY_COPIES for record in (base, new)):
             noise += _PLACEMENT_NOISE
         return noise
 
