@@ -1,9 +1,10 @@
 // Stands in for xgemm_mma's ptx.h, in plain OpenCL. It knows nothing of the packing: the places of a lane's elements
 // are those of the PTX ISA's "Matrix Fragments for mma.m16n8k8" (.f64) and "for mma.m16n8k16" (.f16).
 
-// Inlining and unrolling would only lengthen the build.
+// Inlining and unrolling would only lengthen the build. With static functions, PoCL 3.1 lets work-groups overwrite
+// each other's local memory.
 #undef FUNCTION
-#define FUNCTION static __attribute__((noinline))
+#define FUNCTION __attribute__((noinline))
 #undef UNROLLED
 #define UNROLLED(index, count) _Pragma("unroll 1") for (int index = 0; index < (count); ++index)
 
@@ -43,14 +44,13 @@ typedef struct {
     factor a[16][K_OF_MMA];
     factor b[K_OF_MMA][8];
 } matrices;
-global matrices meeting_places[MOST_GROUPS][MOST_WARPS];
 
-FUNCTION void contribute(global matrices* whole, const int lane, const word* a, const word* b) {
+FUNCTION void contribute(local matrices* whole, const int lane, const word* a, const word* b) {
     for (int i = 0; i < 16 * K_OF_MMA / 32; ++i) whole->a[ROW_OF_A(lane, i)][COLUMN_OF_A(lane, i)] = ELEMENT(a, i);
     for (int i = 0; i < K_OF_MMA * 8 / 32; ++i) whole->b[ROW_OF_B(lane, i)][COLUMN_OF_B(lane, i)] = ELEMENT(b, i);
 }
 
-FUNCTION void accumulate(global const matrices* whole, const int lane, word* c) {
+FUNCTION void accumulate(local const matrices* whole, const int lane, word* c) {
     for (int i = 0; i < 4; ++i) {
         factor sum = ELEMENT(c, i);
         for (int k = 0; k < K_OF_MMA; ++k) sum += whole->a[ROW_OF_C(lane, i)][k] * whole->b[k][COLUMN_OF_C(lane, i)];
@@ -58,13 +58,13 @@ FUNCTION void accumulate(global const matrices* whole, const int lane, word* c) 
     }
 }
 
-FUNCTION void mma(word* c, const word* a, const word* b) {
-    global matrices* whole = &meeting_places[get_group_id(0)][get_local_id(0) / 32];
+FUNCTION void multiply_in(local matrices* whole, word* c, const word* a, const word* b) {
     contribute(whole, get_local_id(0) % 32, a, b);
-    barrier(CLK_GLOBAL_MEM_FENCE);
+    barrier(CLK_LOCAL_MEM_FENCE);
     accumulate(whole, get_local_id(0) % 32, c);
-    barrier(CLK_GLOBAL_MEM_FENCE);
+    barrier(CLK_LOCAL_MEM_FENCE);
 }
+#define mma(c, a, b) multiply_in(&meeting_places[get_local_id(0) / 32], c, a, b)
 
 FUNCTION void load_cached(word* words, global const vector* address) {
     for (int i = 0; i < WORDS; ++i) words[i] = ((global const word*)address)[i];
