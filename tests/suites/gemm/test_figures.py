@@ -7,11 +7,16 @@ from tests.support.builders import on_card
 from tests.support.reports import drawn, legend_of, sheet_of, titles_of
 
 
+def is_a_layer(case):
+    is_square = len(set(case.shape)) == 1
+    return not is_square or (case.precision, case.problem["transposes"]) == ("bf16", "NT")
+
+
 @pytest.fixture(scope="module")
 def default_run(shipped):
     """A user's default run of the suite: bf16, fp8 and int8 at one size, and the others at five."""
     records = [record for record in shipped if record.run == "reference-h200" and record.case.suite == "gemm"]
-    return on_card(records, "mine", model="Mine")
+    return on_card([record for record in records if not is_a_layer(record.case)], "mine", model="Mine")
 
 
 def test_gemm_has_a_panel_for_each_precision_in_which_no_card_lies_flat(published, default_run):
