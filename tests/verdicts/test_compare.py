@@ -114,6 +114,21 @@ def test_a_product_that_waits_for_memory_may_differ_more_between_two_cards(stead
     assert is_found(thin, 1.04, thin.card.id)
 
 
+def test_the_starts_of_an_emulated_products_kernels_are_allowed_for(pairs, steady):
+    """One H100 took 49.8 µs for `emulated_double` at size 32, and 51.6 µs in another process."""
+    by_label = {label_of(base.case): base for base, _ in pairs}
+
+    def is_found(label, base_ms, new_ms):
+        measured = by_label[label]
+        base = scaled(measured, base_ms / measured.timing.median_ms)
+        return bool(slower([(base, scaled(base, new_ms / base_ms)), *steady]))
+
+    assert not is_found("emulated_double double 32", 0.0498, 0.0516)
+    assert is_found("emulated_double double 32", 0.0498, 0.0525)
+    assert is_found("emulated_double double 2048", 0.498, 0.516)
+    assert is_found("cublas double NORMAL 1024", 0.0498, 0.0516)
+
+
 def test_another_card_must_be_five_percent_slower_unless_it_is_hot(steady):
     base = steady[0][0]
 

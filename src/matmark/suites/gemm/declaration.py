@@ -26,6 +26,8 @@ _EMULATED = "matmark.suites.gemm.emulated.launcher:bind_emulated"
 _AUTO_MODES = [mode for mode in MODES if mode != BLOCK_SCALED]  # which is measured only if it is asked for
 _MODES_OF_MODELS = ("NORMAL", "FAST_ACCUM")  # what `modes=auto` measures of a set or a file
 _NO_MODE: Problem = {"mode": ""}
+# Three kernels guard, two split, one multiplies, and one more rebuilds a double.
+_KERNELS_IN_A_ROW = {"emulated_single": 6, "emulated_double": 7}
 _THIN_SIDE = 128  # a product with so short a side waits for memory
 _THIN_NOISE = 0.075  # as a log ratio. Two healthy H100s differ by up to 7% on such a product
 
@@ -158,6 +160,10 @@ class Gemm(DenseSuite):
         if any(size.is_listed for size in request.sizes):
             return ["limits"]
         return []
+
+    def launches(self, case: Case) -> int:
+        """A small emulated product's time is mostly its kernels' starts, which move by 2 µs between processes."""
+        return _KERNELS_IN_A_ROW.get(case.kernel, 1)
 
     def extra_noise(self, base: Record, new: Record) -> float:
         """Allows for the memories of two cards, which differ more than their arithmetic does."""
