@@ -75,10 +75,14 @@ def waits_after_a_change(inputs, out, product):
             last[:] = state(inputs)
     return launch
 
+in_order = ThreadPoolExecutor(1)  # so that the launches of SpMV's set-up cannot write after the checked one
+
 @kernel
 def never_waits(inputs, out, product):
-    pool = ThreadPoolExecutor(1)
-    return lambda: pool.submit(lambda: time.sleep(0.1) or slowly(out, product))
+    def write_when(due):
+        time.sleep(max(0, due - time.monotonic()))
+        out[:] = product()
+    return lambda: in_order.submit(write_when, time.monotonic() + 0.1)
 
 @kernel
 def every_fifth(inputs, out, product):
