@@ -1,7 +1,9 @@
 """`matmark compare`, on the reference run and its real repeat."""
 
 import random
+import shutil
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +16,8 @@ from matmark.suites.catalog import label_of
 from matmark.verdicts.changes import judge_pairs
 from matmark.verdicts.odd_cards import odd_cards
 from tests.support.builders import job_on, on_card, record, scaled, spmv_record, write_records
+
+SECOND_H100 = Path(__file__).parents[1] / "data/second-h100.zip"  # a default run on another card than the reference
 
 
 def slower(pairs, **options):
@@ -35,6 +39,19 @@ def test_a_real_repeat_raises_no_alarm_either_way(compare):
         sustained = [change for change in answer["cards"][0]["changes"] if change["sustained"]]
         assert len(sustained) > 20
         assert max(abs(change["change_percent"]) for change in sustained) < 2
+
+
+@pytest.mark.parametrize("shipped_run", ["reference", "reference-repeat"])
+def test_a_real_second_card_raises_no_alarm_either_way(compare, tmp_path, shipped_run):
+    shutil.unpack_archive(SECOND_H100, tmp_path)
+    second = tmp_path / "second-h100"
+    for sides in ((shipped_run, second), (second, shipped_run)):
+        code, answer = compare(*sides)
+        (card,) = answer["cards"]
+        assert code == 0
+        assert card["base"] != card["new"]
+        assert len(card["changes"]) > 250
+        assert {change["verdict"] for change in card["changes"]} == {"unchanged", "no time"}
 
 
 @pytest.mark.slow
