@@ -45,10 +45,13 @@ def test_the_figure_writes_each_groups_mean_beside_it(shipped, view):
     (axes,) = drawn(sheet).axes
     names = [label.get_text() for label in axes.get_yticklabels()]
     means = {names[text.xy[1]]: text.get_text() for text in axes.texts}
-    ratios = cards_table(shipped).groupby(["suite", "precision"])["ratio"].agg(gmean)
+    table = cards_table(shipped)
+    ratios = table.groupby(["suite", "precision"])["ratio"].agg(gmean)
     assert means["gemm bf16"] == f"{ratios['gemm', 'bf16']:.2f}×"
     assert means["spmv double"] == f"{ratios['spmv', 'double']:.2f}×"
-    assert means["limits copy"] == "1.40×"
+    copying = table.loc[table["case"] == "copy single", "ratio"].item()
+    assert means["limits copy"] == f"{copying:.2f}×"
+    assert copying == pytest.approx(1.4, abs=0.02)
     assert_fits(sheet, 3.4)
 
 

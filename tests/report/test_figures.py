@@ -6,6 +6,7 @@ import pytest
 from matmark.outputs.catalog import CAPTIONS
 from matmark.report.figures.saving import write_figures
 from matmark.report.selection import Selection
+from matmark.suites.burn_in.declaration import is_point
 from tests.support.builders import on_card, scaled, spmv_record
 from tests.support.reports import HOSTILE, assert_fits, drawn, legend_of, marks_of, sheets_of, titles_of
 
@@ -117,5 +118,6 @@ def test_records_without_any_time_draw_nothing_false(reference):
     untimed = [
         record.model_copy(update={"status": "failed", "reason": "crashed", "timing": None, "facts": {}})
         for record in reference
+        if not is_point(record.case)  # a burn-in writes a point only for work that was done
     ]
     assert sheets_of(untimed) == sheets_of([]) == {}

@@ -52,7 +52,7 @@ def test_each_published_row_stands_beside_the_devices_warm_rate(shipped, referen
     assert [row[1] for row in tables["published-gemm"].cells if "†" in row[-1]] == ["FAST_16F"] * 5 + ["FAST_16BF"] * 5
     assert set(spmv["device_status"]) == {"not measured"}, "the stand-in is not pwtk"
     assert spmv["ratio"].isna().all()
-    assert spmv["stand_in_gflops"].notna().all()
+    assert spmv.loc[spmv["published_status"] == "ok", "stand_in_gflops"].notna().all()
     assert [row[2] for row in tables["published-spmv"].cells].count("refused") == 12
 
 

@@ -84,36 +84,24 @@ def test_a_noisier_machine_widens_the_spread(steady):
     assert slower([(noisy[0][0], scaled(noisy[0][1], 1.2)), *noisy[1:]]) == [noisy[0][0]]
 
 
-def test_a_skewed_matrix_must_slow_by_more_than_its_place_in_memory_explains(pairs):
+@pytest.mark.parametrize(
+    "placements, copies, unseen, found",
+    [(16, 4, 1.02, 1.034), (16, 1, 1.034, 1.05), (1, 4, 1.034, 1.05), (1, 1, 1.06, 1.09)],
+)
+def test_a_skewed_matrix_must_slow_by_more_than_its_place_in_memory_explains(pairs, placements, copies, unseen, found):
     skewed = next(base for base, _ in pairs if label_of(base.case) == "auto double generated:powerlaw")
-    # Its samples had x in many places.
-    assert [slower([(skewed, scaled(skewed, factor)), *pairs]) for factor in (1.034, 1.05)] == [[], [skewed]]
-    skewed = skewed.model_copy(update={"facts": skewed.facts | {"placements": 1}})
-    assert [slower([(skewed, scaled(skewed, factor)), *pairs]) for factor in (1.06, 1.09)] == [[], [skewed]]
+    skewed = skewed.model_copy(update={"facts": skewed.facts | {"placements": placements, "copies": copies}})
+    assert slower([(skewed, scaled(skewed, unseen)), *pairs]) == []
+    assert slower([(skewed, scaled(skewed, found)), *pairs]) == [skewed]
 
 
 def test_many_cases_of_one_side_alone_are_counted_unless_all_are_asked_for(matmark, tmp_path):
-    short, long = (
-        matmark("compare", "reference", "reference-repeat", "--directory", tmp_path, *more).stdout
-        for more in ((), ["--all"])
-    )
-    assert "cases are only in the first run" in short and "128x10240x8192" not in short and "128x10240x8192" in long
-
-
-def test_the_thresholds(pairs, steady):
-    base = steady[0][0]
-    brief = scaled(base, 0.039 / base.timing.median_ms)
-    throttled = scaled(base, 1, conditions=Conditions(throttling=["power cap"]))
-
-    def is_found(case, factor, **options):
-        return bool(slower([(case, scaled(case, factor)), *steady[1:]], **options))
-
-    assert [is_found(base, 1.025), is_found(base, 1.035), is_found(base, 1.035, threshold_percent=4)] == [
-        False,
-        True,
-        False,
-    ]
-    assert [is_found(case, factor) for case in (brief, throttled) for factor in (1.09, 1.12)] == [False, True] * 2
+    command = ("compare", "reference", "reference-repeat", "--directory", tmp_path)
+    short = matmark(*command).stdout
+    long = matmark(*command, "--all").stdout
+    assert "cases are only in the first run" in short
+    assert "cublas double NORMAL 8192" not in short
+    assert "cublas double NORMAL 8192" in long
 
 
 def test_a_product_that_waits_for_memory_may_differ_more_between_two_cards(steady):

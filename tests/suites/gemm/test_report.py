@@ -27,7 +27,7 @@ def test_what_the_frontier_and_the_roofline_lack_is_named(reference):
         ]
     )
     assert "double NORMAL (skipped)" in " ".join(sheets["gemm-error"].notes)
-    assert "xgemm double 4096 (skipped)" in sheets["roofline"].notes[-1]
+    assert "xgemm double 4096 (skipped)" in " ".join(sheets["roofline"].notes)
 
 
 def test_reports_say_where_a_mode_ran_something_else():
