@@ -15,7 +15,7 @@ def twelve_cards(reference):
     default = [
         record
         for record in reference
-        if ":" in str(record.case.problem.get("matrix", ":")) and record.case.suite != "tuning"
+        if ":" in str(record.case.problem.get("matrix", ":")) and record.case.suite not in ("tuning", "burn_in")
     ]
     cards = ([scaled(record, 1.3**number) for record in default] for number in range(12))
     return [
@@ -29,8 +29,10 @@ def twelve_cards(reference):
 @pytest.mark.parametrize("width", [3.4, 7])
 def test_every_shipped_figure_fits_its_sheet(shipped, width):
     sheets = sheets_of(shipped, figure_width=width)
-    # The shipped runs repeat no case, and have no model, range, burn-in or SpMM.
-    absent = {"history", "layers", "ranges", "burn_in", "spmm-bars", "spmm-profile", "spmm-speedups"}
+    absent = {"history", "layers", "ranges"}  # they need a repeated case, a model's layers or a range of sizes
+    suites = {record.case.suite for record in shipped}
+    for suite in {"burn_in", "spmm"} - suites:
+        absent |= {name for name in CAPTIONS if name.startswith(suite)}
     assert {sheet.declared.name for sheet in sheets.values()} == set(CAPTIONS) - absent
     for sheet in sheets.values():
         assert_fits(sheet, width)
