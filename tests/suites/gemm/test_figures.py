@@ -4,7 +4,7 @@ import pytest
 
 from matmark.suites.catalog import label_of
 from tests.support.builders import on_card
-from tests.support.reports import drawn, legend_of, sheet_of, titles_of
+from tests.support.reports import assert_fits, drawn, legend_of, sheet_of, titles_of
 
 
 def is_a_layer(case):
@@ -54,6 +54,11 @@ def test_the_three_figures_share_out_the_cases_and_no_panel_of_lines_has_one_siz
         assert rows.groupby("panel")["size"].nunique().min() > 1
     assert set(modes["mode"]) == {"PEDANTIC", "FAST_TF32", "FAST_16F", "FAST_16BF"}
     assert list(one_size["name"]) == ["bf16 NORMAL", "fp8 NORMAL", "fp8 FAST_ACCUM", "int8 NORMAL"]
+
+
+@pytest.mark.parametrize("width", [3.4, 7])
+def test_the_figure_of_single_sizes_fits_its_sheet(published, default_run, width):
+    assert_fits(sheet_of([*published, *default_run], "gemm-one-size", figure_width=width), width)
 
 
 @pytest.mark.parametrize(
