@@ -30,8 +30,8 @@ def test_the_h200_ties_with_the_h100_in_arithmetic_and_leads_where_memory_limits
     table = cards_table(shipped)
     assert set(zip(table["run"], table["base_run"], strict=True)) == {("reference-h200", "reference")}
     ratios = table[table["suite"] == "gemm"].set_index("case")["ratio"]
-    assert ratios["cublas bf16 NORMAL 4096"] == pytest.approx(1, abs=0.02)
-    assert ratios["cublaslt fp8 NORMAL 4096"] == pytest.approx(1, abs=0.02)
+    assert ratios["cublas bf16 NORMAL 4096"] == pytest.approx(1.007, abs=0.003)
+    assert ratios["cublaslt fp8 NORMAL 4096"] == pytest.approx(1.003, abs=0.003)
     assert ratios["cublaslt bf16 NORMAL 1x128256x4096 NT"] > 1.3, "one token waits for memory"
     assert not ratios.index.str.contains("8192").any(), "only the H100 ran that size"
 
@@ -51,7 +51,7 @@ def test_the_figure_writes_each_groups_mean_beside_it(shipped, view):
     assert means["spmv double"] == f"{ratios['spmv', 'double']:.2f}×"
     copying = table.loc[table["case"] == "copy single", "ratio"].item()
     assert means["limits copy"] == f"{copying:.2f}×"
-    assert copying == pytest.approx(1.4, abs=0.02)
+    assert copying == pytest.approx(1.4, abs=0.005)
     assert_fits(sheet, 3.4)
 
 
@@ -84,7 +84,8 @@ def test_the_findings_set_no_bests_at_different_sizes_side_by_side(view):
     assert sizes[0] == sizes[1]
     assert ("double", "4096") in sizes[0]
     assert matrices[0] == matrices[1]
-    assert "double NORMAL 8192" in " ".join(h100.unshared["gemm"]), "nothing is lost"
+    assert "fp8 NORMAL 8192" in " ".join(h100.unshared["gemm"]), "nothing is lost"
+    assert "fp8 NORMAL 4096x128256x4096" in " ".join(h200.unshared["gemm"])
 
 
 def test_ratios_over_the_published_cards_are_at_a_size_that_both_cards_ran(published, reference):
@@ -115,7 +116,8 @@ def test_only_the_same_case_with_a_time_on_both_counts():
 
 
 def test_a_card_that_was_given_more_work_is_compared_by_its_rate():
-    small, large = record(1, facts={"bytes": 1e9}), record(1, facts={"bytes": 3e9})
+    small = record(1, facts={"bytes": 1e9})
+    large = record(1, facts={"bytes": 3e9})
     assert list(cards_table([*on_card([small], "a"), *on_card([large], "b")])["ratio"]) == [3]
 
 

@@ -12,7 +12,8 @@ from tests.support.reports import tables_of
 
 
 def test_the_published_rows(published):
-    gemm, spmv = tables.table(published, "gemm"), tables.table(published, "spmv")
+    gemm = tables.table(published, "gemm")
+    spmv = tables.table(published, "spmv")
     assert len(gemm) == 37
     assert gemm["mse"].isna().all()
     assert gemm["mse_printed"].notna().all()

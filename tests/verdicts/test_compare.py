@@ -104,6 +104,22 @@ def test_many_cases_of_one_side_alone_are_counted_unless_all_are_asked_for(matma
     assert "cublas double NORMAL 8192" in long
 
 
+def test_the_thresholds(steady):
+    base = steady[0][0]
+    brief = scaled(base, 0.039 / base.timing.median_ms)
+    throttled = scaled(base, 1, conditions=Conditions(throttling=["power cap"]))
+
+    def is_found(case, factor, **options):
+        return bool(slower([(case, scaled(case, factor)), *steady[1:]], **options))
+
+    assert not is_found(base, 1.025)
+    assert is_found(base, 1.035)
+    assert not is_found(base, 1.035, threshold_percent=4)
+    for unsteady in (brief, throttled):
+        assert not is_found(unsteady, 1.09)
+        assert is_found(unsteady, 1.12)
+
+
 def test_a_product_that_waits_for_memory_may_differ_more_between_two_cards(steady):
     square = next(base for base, _ in steady if label_of(base.case) == "cublas half NORMAL 4096")
     thin = square.model_copy(

@@ -18,14 +18,12 @@ from tests.support.reports import sheets_of
 
 def test_what_the_frontier_and_the_roofline_lack_is_named(reference):
     lost = {"status": "skipped", "reason": "too slow", "timing": None}
-    sheets = sheets_of(
-        [
-            record.model_copy(update=lost)
-            if label_of(record.case).endswith("double NORMAL 4096") or label_of(record.case) == "xgemm double 4096"
-            else record
-            for record in reference
-        ]
-    )
+    records = []
+    for measured in reference:
+        label = label_of(measured.case)
+        is_lost = label.endswith("double NORMAL 4096") or label == "xgemm double 4096"
+        records.append(measured.model_copy(update=lost) if is_lost else measured)
+    sheets = sheets_of(records)
     assert "double NORMAL (skipped)" in " ".join(sheets["gemm-error"].notes)
     assert "xgemm double 4096 (skipped)" in " ".join(sheets["roofline"].notes)
 
