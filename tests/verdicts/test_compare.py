@@ -135,8 +135,8 @@ def test_a_product_that_waits_for_memory_may_differ_more_between_two_cards(stead
     assert is_found(thin, 1.04, thin.card.id)
 
 
-def test_the_starts_of_an_emulated_products_kernels_are_allowed_for(pairs, steady):
-    """One H100 took 49.8 µs for `emulated_double` at size 32, and 51.6 µs in another process."""
+def test_a_short_product_that_first_scales_its_operands_may_move_by_two_microseconds(pairs, steady):
+    """The times that must not be found are those of one H100, in two processes."""
     by_label = {label_of(base.case): base for base, _ in pairs}
 
     def is_found(label, base_ms, new_ms):
@@ -147,6 +147,9 @@ def test_the_starts_of_an_emulated_products_kernels_are_allowed_for(pairs, stead
     assert not is_found("emulated_double double 32", 0.0498, 0.0516)
     assert is_found("emulated_double double 32", 0.0498, 0.0525)
     assert is_found("emulated_double double 2048", 0.498, 0.516)
+    assert not is_found("narrow_fp16 single 2048", 0.0604, 0.0625)
+    assert is_found("narrow_fp16 single 2048", 0.0604, 0.0632)
+    assert is_found("narrow_bf16 single 2048", 0.0604, 0.0625)
     assert is_found("cublas double NORMAL 1024", 0.0498, 0.0516)
 
 

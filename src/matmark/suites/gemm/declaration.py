@@ -3,6 +3,7 @@
 It measures the A5000 report's sizes, or a model's shapes.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -26,8 +27,9 @@ _EMULATED = "matmark.suites.gemm.emulated.launcher:bind_emulated"
 _AUTO_MODES = [mode for mode in MODES if mode != BLOCK_SCALED]  # which is measured only if it is asked for
 _MODES_OF_MODELS = ("NORMAL", "FAST_ACCUM")  # what `modes=auto` measures of a set or a file
 _NO_MODE: Problem = {"mode": ""}
-# Three kernels guard, two split, one multiplies, and one more rebuilds a double.
-_KERNELS_IN_A_ROW = {"emulated_single": 6, "emulated_double": 7}
+# These scan their operands for a scale, convert them and multiply, in four to seven launches.
+_SCALING_KERNELS = ("narrow_fp16", "split_fp16", "emulated_single", "emulated_double")
+_SCALING_JITTER_MS = 0.0022  # on one H100, their times differ by up to 2.1 µs from one process to the next
 _THIN_SIDE = 128  # a product with so short a side waits for memory
 _THIN_NOISE = 0.075  # as a log ratio. Two healthy H100s differ by up to 7% on such a product
 
@@ -161,15 +163,14 @@ class Gemm(DenseSuite):
             return ["limits"]
         return []
 
-    def launches(self, case: Case) -> int:
-        """A small emulated product's time is mostly its kernels' starts, which move by 2 µs between processes."""
-        return _KERNELS_IN_A_ROW.get(case.kernel, 1)
-
     def extra_noise(self, base: Record, new: Record) -> float:
-        """Allows for the memories of two cards, which differ more than their arithmetic does."""
+        """Allows for a row of short launches, and for two cards' memories, which differ more than their arithmetic."""
+        noise = 0.0
+        if base.case.kernel in _SCALING_KERNELS and base.timing:
+            noise = math.log1p(_SCALING_JITTER_MS / base.timing.median_ms)
         if base.card.id != new.card.id and min(shape_of(base.case.problem)) <= _THIN_SIDE:
-            return _THIN_NOISE
-        return 0.0
+            noise = max(noise, _THIN_NOISE)
+        return noise
 
     def groups(self, request: Request, device: DeviceInfo) -> list[Group]:
         groups = []
