@@ -16,7 +16,6 @@ from matmark.report.words import short_model
 from matmark.reproductions.ratios import headline_ratios
 from matmark.suites.gemm.layers.costs import Costs
 from matmark.suites.gemm.layers.lines import layer_lines
-from matmark.suites.gemm.layers.table import layers_table
 from matmark.suites.gemm.what_ran import named_arithmetic_of
 from matmark.verdicts import wording
 from matmark.verdicts.changes import BRIEF_MS, THRESHOLD_PERCENT, Change
@@ -34,6 +33,7 @@ _XGEMM_KERNELS = {
 _LADDER = ("tiled", "naive", "cublas_pedantic", "cublas", "mma")
 _EMULATIONS = (("emulated_double", "double"), ("cublas_emulated", "double"), ("emulated_single", "single"))
 _NARROW_MODES = (("bf16", "NORMAL"), ("fp8", "NORMAL"), ("fp8", "FAST_ACCUM"), ("int8", "NORMAL"))
+_VECTORS = (8, 32, 128)
 
 
 def blocks(h100: Run, repeat: Run, h200: Run) -> dict[str, str]:
@@ -46,7 +46,7 @@ def blocks(h100: Run, repeat: Run, h200: Run) -> dict[str, str]:
         "comparison": _comparison(h100, repeat),
         "gemm": _gemm(h100),
         "narrow": _narrow(h100),
-        "llama": _llama(h100),
+        "model": _model(h100, h200),
         "layers": _layers(h100),
         "emulated": _emulated(h100),
         "tuned": _tuned(h100),
@@ -54,6 +54,7 @@ def blocks(h100: Run, repeat: Run, h200: Run) -> dict[str, str]:
         "samples": "\n\n".join([_tensor(h100), _batched(h100), _graphs(h100)]),
         "spmv": _spmv(h100),
         "means": _means(h100),
+        "spmm": _spmm(h100),
         "headlines": _headlines(h100),
     }
 
@@ -105,13 +106,7 @@ def _limits(h100: Run, h200: Run) -> str:
     return _table(["", "H100", "H200"], rows)
 
 
-def _error_column(run: Run) -> str:
-    """Returns the error by which types are compared, or `rel_error` if the run was measured without it."""
-    return "total_error" if run.rows("gemm")["total_error"].notna().any() else "rel_error"
-
-
 def _gemm(run: Run) -> str:
-    error = _error_column(run)
     rows = []
     for row in run.rows("gemm", m=4096, operands="report", status="ok").dropna(subset="arithmetic").itertuples():
         name = f"{row.precision} {row.mode}" if row.mode else f"`{row.kernel}`"
@@ -119,12 +114,11 @@ def _gemm(run: Run) -> str:
         if row.mode and ran != named_arithmetic_of(row.precision, row.mode):
             ran = f"**{ran}**"
         sustained = [row.sustained_gflops / 1e3, f"{row.sustained_clock_mhz:,}", row.sustained_power_w]
-        rows.append([name, ran, row.gflops / 1e3, f"{getattr(row, error):.1e}", *sustained, row.gflop_per_joule])
-    return _table(["", "Ran", "TFLOP/s", f"`{error}`", "Sustained TFLOP/s", "MHz", "W", "GFLOP/J"], rows, words=2)
+        rows.append([name, ran, row.gflops / 1e3, f"{row.total_error:.1e}", *sustained, row.gflop_per_joule])
+    return _table(["", "Ran", "TFLOP/s", "`total_error`", "Sustained TFLOP/s", "MHz", "W", "GFLOP/J"], rows, words=2)
 
 
 def _narrow(run: Run) -> str:
-    column = _error_column(run)
     rows = []
     for precision, mode in _NARROW_MODES:
         case = {"kernel": "cublaslt", "precision": precision, "mode": mode}
@@ -132,21 +126,19 @@ def _narrow(run: Run) -> str:
         small = run.rows("gemm", **case, **square(4096)).iloc[0]
         large = run.rows("gemm", **case, **square(8192)).iloc[0]
         rates = [small.gflops / 1e3, large.gflops / 1e3, small.sustained_gflops / 1e3]
-        error = f"{small[column]:.1e}" if small[column] else 0
+        error = f"{small.total_error:.1e}" if small.total_error else 0
         bits = [str(count) for count in (small.accumulator_bits, small.promoted_bits) if pd.notna(count)]
         rows.append([f"{precision} {mode}", *rates, f"{small.peak_share:.0%}", error, " / ".join(bits) or "exact"])
-    return _table(["cuBLASLt, TFLOP/s", "4096", "8192", "Sustained", "Of the peak", f"`{column}`", "Bits kept"], rows)
+    return _table(["cuBLASLt, TFLOP/s", "4096", "8192", "Sustained", "Of the peak", "`total_error`", "Bits kept"], rows)
 
 
-def _llama(run: Run) -> str:
-    rows = run.rows("gemm", precision="bf16", transposes="NT").sort_values("gflops")
-    by_tokens = rows.drop_duplicates(["m", "n", "k"], keep="last").groupby("m")  # each shape's faster library
-    rates = []
-    for _, own in by_tokens:
-        tflops = own["gflops"] / 1e3
-        rates.append(f"{significant(tflops.min())} to {significant(tflops.max())}")
-    shares = [f"{share:.0%}" for share in by_tokens["peak_share"].median()]
-    return _table(["Tokens (M)", *by_tokens.groups], [["TFLOP/s", *rates], ["Median `peak_share`", *shares]])
+def _model(h100: Run, h200: Run) -> str:
+    rows = []
+    for card, run in (("H100", h100), ("H200", h200)):
+        totals = run.layers.pivot_table(index="precision", columns="tokens", values="total_ms", aggfunc="first")
+        for precision in totals.index:
+            rows.append([card, precision, *totals.loc[precision]])
+    return _table(["ms, at so many tokens", "", *totals.columns], rows, words=2)
 
 
 def _layers(run: Run) -> str:
@@ -157,7 +149,7 @@ def _layers(run: Run) -> str:
     terminal = "\n".join(f"      {line.topic.name:<12}{line.text}" for line in lines)
 
     columns = ["layer", "count", "m", "n", "k", "time_ms", "share", "peak_share", "limited_by"]
-    rows = layers_table(run.records, run.passes).query("tokens == 16 and precision == 'bf16'")
+    rows = run.layers.query("tokens == 16 and precision == 'bf16'")
     return f"{terminal}\n\n{_table([f'`{name}`' for name in columns], rows[columns].itertuples(index=False))}"
 
 
@@ -241,7 +233,7 @@ def _spmv(run: Run) -> str:
 
 def _means(run: Run) -> str:
     rows = []
-    for kind, name in (("large", "Eleven large real matrices"), ("small", "Seventeen small ones")):
+    for kind, name in (("large", "Eleven large real matrices"), ("small", "Sixteen small ones")):
         own = run.spmv(kind)
         ratios = [gmean(own["over_best"]), own["over_best"].min(), gmean(own["over_csr"])]
         products = own["pays_off_after"].astype(float).fillna(math.inf).median()
@@ -249,13 +241,25 @@ def _means(run: Run) -> str:
     return _table(["`auto` on", "Over the best format", "At worst", "Over the best CSR", "Pays after"], rows)
 
 
+def _spmm(run: Run) -> str:
+    rows = []
+    for precision in ("double", "single"):
+        for vectors in _VECTORS:
+            own = run.spmm(precision, vectors)
+            ratios = [f"{gmean(own['over_best']):.2f}×", f"{own['over_best'].min():.2f}×"]
+            shares = own["bandwidth_share"]
+            spread = f"{shares.median():.0%} ({shares.min():.0%} to {shares.max():.0%})"
+            rows.append([precision, vectors, *ratios, spread])
+    return _table(["`auto` in", "Vectors", "Over the best algorithm", "At worst", "Median `bandwidth_share`"], rows)
+
+
 def _repeatability(base: Run, new: Run) -> str:
     changes = timed_changes(base, new)
-    long = [change for change in changes if change.times_ms.base > BRIEF_MS]
+    on_device = [change for change in changes if change.base.timing.clock == "device"]
     kinds = {
-        "Over 40 µs": long,
-        "of which on the host's clock": [change for change in long if change.base.timing.clock == "host"],
-        "Under 40 µs": [change for change in changes if change.times_ms.base <= BRIEF_MS],
+        "On the device's clock, over 40 µs": [change for change in on_device if change.times_ms.base > BRIEF_MS],
+        "On the device's clock, shorter": [change for change in on_device if change.times_ms.base <= BRIEF_MS],
+        "On the host's clock": [change for change in changes if change.base.timing.clock == "host"],
     }
     rows = []
     for name, own in kinds.items():
@@ -278,6 +282,15 @@ def _xgemm_headline(run: Run, precision: str) -> str:
     return f"{tflops['xgemm']:.1f} TFLOP/s: {over_cublas:.2f}× cuBLAS, and {over_clblast:.2f}× tuned CLBlast"
 
 
+def _xgemm_mma_headline(run: Run) -> str:
+    results = []
+    for precision in ("double", "half"):
+        tflops = {kernel: run.tflops("xgemm", kernel, precision=precision, m=4096) for kernel in _XGEMM_KERNELS}
+        over_cublas = tflops["xgemm_mma"] / max(tflops["cublas"], tflops["cublaslt"])
+        results.append(f"{significant(tflops['xgemm_mma'])} TFLOP/s in {precision}: {over_cublas:.2f}× cuBLAS")
+    return "; ".join(results)
+
+
 def _emulation_headline(run: Run, precision: str) -> str:
     own = run.tflops("gemm", f"emulated_{precision}", m=8192)
     native = run.tflops("gemm", "cublas", precision=precision, mode="NORMAL", m=8192)
@@ -290,14 +303,21 @@ def _spmv_headline(run: Run) -> str:
     return f"{means} (geometric means); at worst {rows['over_best'].min():.2f}×, on `{rows['over_best'].idxmin()}`"
 
 
+def _spmm_headline(run: Run) -> str:
+    means = [f"{gmean(run.spmm('double', vectors)['over_best']):.2f}× with {vectors}" for vectors in _VECTORS]
+    return f"Over cuSPARSE's best algorithm, {', '.join(means)} vectors"
+
+
 def _headlines(run: Run) -> str:
     tuned, peer = _tuned_beside_peers(run, "tensor", "bf16", 4096)
     rows = {
         "SpMV in double, on eleven real matrices": _spmv_headline(run),
+        "SpMM in double, on the same": _spmm_headline(run),
         "Double GEMM from INT8 tensor cores, size 8192": _emulation_headline(run, "double"),
         "Single GEMM from FP16 tensor cores, size 8192": _emulation_headline(run, "single"),
         "bf16 GEMM into floats, size 4096": f"{tuned:.0f} TFLOP/s: {tuned / peer:.2f}× cuBLAS or cuBLASLt",
         "OpenCL GEMM in single, size 4096": _xgemm_headline(run, "single"),
         "OpenCL GEMM in double, without tensor cores": _xgemm_headline(run, "double"),
+        "OpenCL GEMM on tensor cores, size 4096": _xgemm_mma_headline(run),
     }
     return _table(["Our kernel for", "Reaches"], rows.items(), words=2)

@@ -1,25 +1,20 @@
 """One shipped run, and the look-ups in its tables that the performance page needs."""
 
 import functools
-from pathlib import Path
 
 import pandas as pd
 
 from matmark.locations import SHIPPED_RESULTS
 from matmark.outputs.figures import view_of
 from matmark.outputs.tables import table
-from matmark.planning.requests import common_request
 from matmark.records.layers import Passes
 from matmark.records.record import PUBLISHED_RUN
 from matmark.records.store import Store
 from matmark.report.selection import Selection
 from matmark.report.view import View
-from matmark.settings import parse_settings
-from matmark.suites.catalog import SUITES
+from matmark.suites.gemm.layers.table import layers_table
 from matmark.verdicts.sides import read_side
 
-# The model of docs/shapes.md, as far as the reference has its products.
-_MODEL = {"sizes": f"@{Path(__file__).parents[2]}/examples/llama-3-8b.json", "precisions": "bf16", "tokens": "1,16,512"}
 _LARGE_MATRICES = (
     "sparcT1_core",
     "nw04",
@@ -57,9 +52,14 @@ class Run:
 
     @functools.cached_property
     def passes(self) -> Passes:
-        """The layers of the manual's model, as this run would store them."""
-        request = common_request(parse_settings(_MODEL), [])
-        return {(self.records[0].run, self.records[0].device): SUITES["gemm"].passes(request)}
+        """The layers of the model that it measured."""
+        run_device = (self.records[0].run, self.records[0].device)
+        return {run_device: Store(SHIPPED_RESULTS).passes(problems=[])[run_device]}
+
+    @functools.cached_property
+    def layers(self) -> pd.DataFrame:
+        """Its rows of the table `layers`."""
+        return layers_table(self.records, self.passes)
 
     @functools.cached_property
     def view(self) -> View:
@@ -84,11 +84,19 @@ class Run:
         return self.value("gflops", suite, kernel, **equal) / 1e3
 
     def spmv(self, kind: str) -> pd.DataFrame:
-        """Returns `auto`'s rows in double on the `large`, `small` or `generated` matrices, by matrix.
+        """Returns `auto` beside cuSPARSE in SpMV, on one kind of real matrices in double."""
+        return self._beside_cusparse("spmv", kind, precision="double", field="real")
+
+    def spmm(self, precision: str, vectors: int) -> pd.DataFrame:
+        """Returns `auto` beside cuSPARSE in SpMM, on the large matrices."""
+        return self._beside_cusparse("spmm", "large", precision=precision, vectors=vectors)
+
+    def _beside_cusparse(self, suite: str, kind: str, **equal: object) -> pd.DataFrame:
+        """Returns `auto`'s rows on the `large`, `small` or `generated` matrices, by matrix.
 
         They also have the µs of `auto`, of cuSPARSE's best `csr` and of its `best` format, and the speed-ups over both.
         """
-        rows = self.rows("spmv", precision="double", field="real")
+        rows = self.rows(suite, **equal)
         times = 1e3 * rows.pivot(index="matrix", columns="kernel", values="time_ms")
         cusparse = times.filter(like="cusparse")
         own = rows[rows["kernel"] == "auto"].set_index("matrix").sort_values("entries")

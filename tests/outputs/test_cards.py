@@ -30,8 +30,8 @@ def test_the_h200_ties_with_the_h100_in_arithmetic_and_leads_where_memory_limits
     table = cards_table(shipped)
     assert set(zip(table["run"], table["base_run"], strict=True)) == {("reference-h200", "reference")}
     ratios = table[table["suite"] == "gemm"].set_index("case")["ratio"]
-    assert ratios["cublas bf16 NORMAL 4096"] == pytest.approx(1.007, abs=0.003)
-    assert ratios["cublaslt fp8 NORMAL 4096"] == pytest.approx(1.003, abs=0.003)
+    assert ratios["cublas bf16 NORMAL 4096"] == pytest.approx(1.014, abs=0.003)
+    assert ratios["cublaslt fp8 NORMAL 4096"] == pytest.approx(1.012, abs=0.003)
     assert ratios["cublaslt bf16 NORMAL 1x128256x4096 NT"] > 1.3, "one token waits for memory"
     assert not ratios.index.str.contains("8192").any(), "only the H100 ran that size"
 
@@ -51,7 +51,7 @@ def test_the_figure_writes_each_groups_mean_beside_it(shipped, view):
     assert means["spmv double"] == f"{ratios['spmv', 'double']:.2f}×"
     copying = table.loc[table["case"] == "copy single", "ratio"].item()
     assert means["limits copy"] == f"{copying:.2f}×"
-    assert copying == pytest.approx(1.4, abs=0.005)
+    assert copying == pytest.approx(1.41, abs=0.005)
     assert_fits(sheet, 3.4)
 
 
@@ -74,18 +74,16 @@ def test_a_figure_that_goes_on_in_another_file_says_so():
     assert drawn(first).get_suptitle() == "Which card is faster? (1 of 2)"
 
 
-def test_the_findings_set_no_bests_at_different_sizes_side_by_side(view):
+def test_the_findings_choose_each_cards_bests_among_the_problems_that_both_ran(view):
     h100, h200 = page_content(view, [], [], []).findings
-    sizes = []
-    matrices = []
     for device in (h100, h200):
-        sizes.append(re.findall(r"(\w+) NORMAL ([^:]+):", " ".join(device.topics["gemm"])))
-        matrices.append(re.search(r"\d+ matrices", device.topics["spmv"][0])[0])
-    assert sizes[0] == sizes[1]
-    assert ("double", "4096") in sizes[0]
-    assert matrices[0] == matrices[1]
+        sizes = dict(re.findall(r"(\w+) NORMAL ([^:]+):", " ".join(device.topics["gemm"])))
+        assert [sizes[precision] for precision in ("half", "single", "double", "int8")] == ["4096"] * 4
+        assert sizes["fp8"] in ("4096x4096x14336", "4096x128256x4096"), "a layer of Llama, which both ran"
+        assert "3 matrices" in device.topics["spmv"][0]
     assert "fp8 NORMAL 8192" in " ".join(h100.unshared["gemm"]), "nothing is lost"
-    assert "fp8 NORMAL 4096x128256x4096" in " ".join(h200.unshared["gemm"])
+    assert "31 matrices" in h100.unshared["spmv"][0]
+    assert not h200.unshared
 
 
 def test_ratios_over_the_published_cards_are_at_a_size_that_both_cards_ran(published, reference):

@@ -30,9 +30,6 @@ def twelve_cards(reference):
 def test_every_shipped_figure_fits_its_sheet(shipped, width):
     sheets = sheets_of(shipped, figure_width=width)
     absent = {"history", "layers", "ranges"}  # they need a repeated case, a model's layers or a range of sizes
-    suites = {record.case.suite for record in shipped}
-    for suite in {"burn_in", "spmm"} - suites:
-        absent |= {name for name in CAPTIONS if name.startswith(suite)}
     names = {sheet.declared.name for sheet in sheets.values()}
     # Whether a GEMM has only one size depends on all the runs together. That suite's own tests draw the figure.
     assert names | {"gemm-one-size"} == set(CAPTIONS) - absent

@@ -213,9 +213,9 @@ def test_a_logs_matrix_is_known_by_its_sizes(judged, is_new_printed, entries, no
 
 def test_the_limit_is_given_for_each_kind_of_case(judged, pairs):
     new = []
-    for _, repeat in pairs:
+    for base, repeat in pairs:
         is_slowed = repeat.case.kernel == "launches" and repeat.case.problem["chain"] == 32
-        new.append(scaled(repeat, 1.5 if is_slowed else 1))
+        new.append(scaled(repeat, 1.55 * base.timing.median_ms / repeat.timing.median_ms if is_slowed else 1))
     code, answer, text = judged([base for base, _ in pairs], new)
 
     (card,) = answer["cards"]

@@ -35,4 +35,4 @@ def test_every_kernel_and_three_plugins_have_colours_far_apart(single):
 def test_the_iris_pros_kernels_have_a_figure_of_their_own(single):
     assert not set(sheet_of(single, "xgemm").data["kernel"]) & set(IRIS_PRO)
     data = sheet_of(single, "xgemm-iris-pro").data
-    assert (list(data["kernel"]), set(data["m"])) == ([*IRIS_PRO, "xgemm"], {1024})
+    assert data.groupby("m")["kernel"].agg(list).to_dict() == {side: [*IRIS_PRO, "xgemm"] for side in (1024, 4000)}
