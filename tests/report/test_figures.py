@@ -3,7 +3,10 @@
 import pandas as pd
 import pytest
 
+from matmark.locations import SHIPPED_RESULTS
 from matmark.outputs.catalog import CAPTIONS
+from matmark.outputs.figures import all_sheets, view_of
+from matmark.records.store import Store
 from matmark.report.figures.saving import write_figures
 from matmark.report.selection import Selection
 from matmark.suites.burn_in.declaration import is_point
@@ -28,12 +31,13 @@ def twelve_cards(reference):
 @pytest.mark.slow
 @pytest.mark.parametrize("width", [3.4, 7])
 def test_every_shipped_figure_fits_its_sheet(shipped, width):
-    sheets = sheets_of(shipped, figure_width=width)
-    absent = {"history", "layers", "ranges"}  # they need a repeated case, a model's layers or a range of sizes
-    names = {sheet.declared.name for sheet in sheets.values()}
+    passes = Store(SHIPPED_RESULTS).passes(problems=[])
+    sheets = list(all_sheets(view_of(shipped, Selection(figure_width=width), passes=passes)))
+    absent = {"history", "ranges"}  # they need a repeated case, or a range of sizes
+    names = {sheet.declared.name for sheet in sheets}
     # Whether a GEMM has only one size depends on all the runs together. That suite's own tests draw the figure.
     assert names | {"gemm-one-size"} == set(CAPTIONS) - absent
-    for sheet in sheets.values():
+    for sheet in sheets:
         assert_fits(sheet, width)
 
 

@@ -136,7 +136,7 @@ def test_a_product_that_waits_for_memory_may_differ_more_between_two_cards(stead
 
 
 def test_a_short_product_that_first_scales_its_operands_may_move_by_two_microseconds(pairs, steady):
-    """The times that must not be found are those of one H100, in two processes."""
+    """In two processes, one H100 took 49.8 and 51.6 µs for the first case, and 60.4 and 62.5 for `narrow_fp16`."""
     by_label = {label_of(base.case): base for base, _ in pairs}
 
     def is_found(label, base_ms, new_ms):
@@ -149,6 +149,7 @@ def test_a_short_product_that_first_scales_its_operands_may_move_by_two_microsec
     assert is_found("emulated_double double 2048", 0.498, 0.516)
     assert not is_found("narrow_fp16 single 2048", 0.0604, 0.0625)
     assert is_found("narrow_fp16 single 2048", 0.0604, 0.0632)
+    assert not is_found("split_fp16 single 2048", 0.0604, 0.0625)
     assert is_found("narrow_bf16 single 2048", 0.0604, 0.0625)
     assert is_found("cublas double NORMAL 1024", 0.0498, 0.0516)
 
