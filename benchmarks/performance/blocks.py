@@ -254,12 +254,20 @@ def _spmm(run: Run) -> str:
 
 
 def _repeatability(base: Run, new: Run) -> str:
-    changes = timed_changes(base, new)
-    on_device = [change for change in changes if change.base.timing.clock == "device"]
+    long = []
+    brief = []
+    on_host = []
+    for change in timed_changes(base, new):
+        if change.base.timing.clock == "host":
+            on_host.append(change)
+        elif change.times_ms.base > BRIEF_MS:
+            long.append(change)
+        else:
+            brief.append(change)
     kinds = {
-        "On the device's clock, over 40 µs": [change for change in on_device if change.times_ms.base > BRIEF_MS],
-        "On the device's clock, shorter": [change for change in on_device if change.times_ms.base <= BRIEF_MS],
-        "On the host's clock": [change for change in changes if change.base.timing.clock == "host"],
+        "On the device's clock, over 40 µs": long,
+        "On the device's clock, shorter": brief,
+        "On the host's clock": on_host,
     }
     rows = []
     for name, own in kinds.items():
@@ -275,19 +283,23 @@ def _comparison(base: Run, new: Run) -> str:
     return textwrap.indent(f"$ ./run matmark compare {base.name} {new.name}\n{output}", "    ").rstrip()
 
 
+def _xgemm_beside_cublas(run: Run, kernel: str, precision: str) -> tuple[float, float]:
+    """Returns a kernel's TFLOP/s at size 4096, and that of the faster of cuBLAS and cuBLASLt."""
+    peers = [run.tflops("xgemm", peer, precision=precision, m=4096) for peer in ("cublas", "cublaslt")]
+    return run.tflops("xgemm", kernel, precision=precision, m=4096), max(peers)
+
+
 def _xgemm_headline(run: Run, precision: str) -> str:
-    tflops = {kernel: run.tflops("xgemm", kernel, precision=precision, m=4096) for kernel in _XGEMM_KERNELS}
-    over_cublas = tflops["xgemm"] / max(tflops["cublas"], tflops["cublaslt"])
-    over_clblast = tflops["xgemm"] / tflops["clblast_tuned"]
-    return f"{tflops['xgemm']:.1f} TFLOP/s: {over_cublas:.2f}× cuBLAS, and {over_clblast:.2f}× tuned CLBlast"
+    own, cublas = _xgemm_beside_cublas(run, "xgemm", precision)
+    clblast = run.tflops("xgemm", "clblast_tuned", precision=precision, m=4096)
+    return f"{own:.1f} TFLOP/s: {own / cublas:.2f}× cuBLAS, and {own / clblast:.2f}× tuned CLBlast"
 
 
 def _xgemm_mma_headline(run: Run) -> str:
     results = []
     for precision in ("double", "half"):
-        tflops = {kernel: run.tflops("xgemm", kernel, precision=precision, m=4096) for kernel in _XGEMM_KERNELS}
-        over_cublas = tflops["xgemm_mma"] / max(tflops["cublas"], tflops["cublaslt"])
-        results.append(f"{significant(tflops['xgemm_mma'])} TFLOP/s in {precision}: {over_cublas:.2f}× cuBLAS")
+        own, cublas = _xgemm_beside_cublas(run, "xgemm_mma", precision)
+        results.append(f"{significant(own)} TFLOP/s in {precision}: {own / cublas:.2f}× cuBLAS")
     return "; ".join(results)
 
 

@@ -76,10 +76,11 @@ def test_a_figure_that_goes_on_in_another_file_says_so():
 
 def test_the_findings_choose_each_cards_bests_among_the_problems_that_both_ran(view):
     h100, h200 = page_content(view, [], [], []).findings
-    for device in (h100, h200):
+    common = dict.fromkeys(("half", "single", "double", "int8"), "4096") | {"bf16": "4096x128256x4096 NT"}
+    # Both cards ran all of Llama's layers, and in fp8 each was fastest on another.
+    for device, best_in_fp8 in ((h100, "4096x4096x14336"), (h200, "4096x128256x4096")):
         sizes = dict(re.findall(r"(\w+) NORMAL ([^:]+):", " ".join(device.topics["gemm"])))
-        assert [sizes[precision] for precision in ("half", "single", "double", "int8")] == ["4096"] * 4
-        assert sizes["fp8"] in ("4096x4096x14336", "4096x128256x4096"), "a layer of Llama, which both ran"
+        assert sizes == common | {"fp8": best_in_fp8}
         assert "3 matrices" in device.topics["spmv"][0]
     assert "fp8 NORMAL 8192" in " ".join(h100.unshared["gemm"]), "nothing is lost"
     assert "31 matrices" in h100.unshared["spmv"][0]

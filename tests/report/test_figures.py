@@ -34,9 +34,7 @@ def test_every_shipped_figure_fits_its_sheet(shipped, width):
     passes = Store(SHIPPED_RESULTS).passes(problems=[])
     sheets = list(all_sheets(view_of(shipped, Selection(figure_width=width), passes=passes)))
     absent = {"history", "ranges"}  # they need a repeated case, or a range of sizes
-    names = {sheet.declared.name for sheet in sheets}
-    # Whether a GEMM has only one size depends on all the runs together. That suite's own tests draw the figure.
-    assert names | {"gemm-one-size"} == set(CAPTIONS) - absent
+    assert {sheet.declared.name for sheet in sheets} == set(CAPTIONS) - absent
     for sheet in sheets:
         assert_fits(sheet, width)
 
